@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/names.hpp"
+
+namespace plumb::core {
+
+enum class Counted : std::uint8_t { put, get, atomic };
+inline constexpr std::size_t kCountedKinds = 3;
+
+// What else is counted, in the order of the statistics line.
+enum class Event : std::uint8_t {
+  bounced,      // Operations that took the bounce path.
+  connections,  // Peers to which a stream was opened.
+  rounds,       // Steps of collective calls.
+  messages,     // Records sent.
+  message_bytes,
+};
+inline constexpr std::size_t kEventKinds = 5;
+
+// One thread's counts. Only that thread writes them, so counting needs no locked instruction.
+class Counters {
+ public:
+  // Null until this thread has called mine(). Hot paths then leave the call to the slow path.
+  static Counters* mine_if_made() { return thread_counters; }
+  static Counters& mine() { return thread_counters != nullptr ? *thread_counters : make(); }
+
+  void count(Counted kind, TransportId carrier) {
+    add(operations_[static_cast<std::size_t>(kind)][index_of(carrier)], 1);
+  }
+  void count(Event event, std::uint64_t times = 1) {
+    add(events_[static_cast<std::size_t>(event)], times);
+  }
+
+  // Sums over all threads, ended ones too.
+  static std::uint64_t total(Counted kind);
+  static std::uint64_t total(TransportId carrier);
+  static std::uint64_t total(Event event);
+
+ private:
+  using Count = std::atomic<std::uint64_t>;
+  // Relaxed: readers want a recent value and infer nothing from it.
+  static void add(Count& count, std::uint64_t amount) {
+    count.store(count.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+  }
+  static Counters& make();
+
+  [[gnu::tls_model("initial-exec")]] static inline thread_local Counters* thread_counters = nullptr;
+
+  std::array<std::array<Count, kTransportCount>, kCountedKinds> operations_{};
+  std::array<Count, kEventKinds> events_{};
+};
+
+// Arranges for the statistics line and the audit report to be written, under this rank's number,
+// when the process ends, if the settings ask for them. Only the first call counts.
+void report_at_exit(int rank);
+
+}  // namespace plumb::core

@@ -1,0 +1,27 @@
+#include "base/report.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace plumb::core {
+
+void report_line(std::string_view line) {
+  const std::string text = fmt::format("{}\n", line);
+  while (::write(STDERR_FILENO, text.data(), text.size()) < 0 && errno == EINTR) {
+  }
+}
+
+void warn_once(std::string_view text) {
+  static std::mutex mutex;
+  // Never destroyed: a program may call plumb from its exit handlers.
+  static auto& given = *new std::set<std::string, std::less<>>;
+  const std::lock_guard lock(mutex);
+  if (given.emplace(text).second) report_line(fmt::format("plumb: warning: {}", text));
+}
+
+}  // namespace plumb::core

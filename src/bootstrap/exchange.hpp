@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/status.hpp"
+
+namespace plumb::core {
+
+// How ranks talk before plumb's own transports are up.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  // Collective. Returns every rank's bytes, which may differ in length.
+  virtual Result<std::vector<ByteString>> all_gather(ConstBytes mine) = 0;
+
+  // Tells the launcher that this rank ends in good order. Not collective.
+  virtual Status finish() { return {}; }
+
+  // Asks the launcher to end the job with this exit status. May return.
+  virtual void abort(int /*status*/) {}
+};
+
+// The launcher's exchange (PMI-1 or PMIx), or a job of one rank if there is no launcher.
+Result<std::unique_ptr<Exchange>> connect_to_launcher();
+
+// Gathers equally many bytes from every rank into `all`, in rank order.
+using FixedAllGather = std::function<Status(ConstBytes mine, Bytes all)>;
+
+// An exchange over a caller's all-gather, such as MPI_Allgather.
+std::unique_ptr<Exchange> exchange_over(int rank, int size, FixedAllGather all_gather);
+
+}  // namespace plumb::core

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/settings.hpp"
+#include "base/status.hpp"
+#include "memory/segment.hpp"
+
+// The memory behind plumb_alloc and MPI_Alloc_mem. It lies in one shared file, so that peers can
+// map a window that is created over it. Every function is thread-safe.
+
+namespace plumb::core {
+
+// Never null, also for 0 bytes. Meets `hints.alignment`, and as much of the preferred one as it
+// can.
+Result<void*> heap_allocate(std::uint64_t bytes, const Hints& hints);
+
+// Code::base if `pointer` is not a live allocation.
+Status heap_free(void* pointer);
+
+// A mapped piece of the heap's file. Its place in the file is never used for another chunk, so a
+// peer's stale mapping cannot reach live data.
+struct HeapChunk {
+  FileKey file;
+  std::uint64_t offset = 0;  // In the file; a multiple of the page size.
+  std::uint64_t bytes = 0;
+  std::uint64_t address = 0;  // In this process.
+};
+
+// The chunk that holds all of [address, address + bytes), if one does and peers can map it.
+std::optional<HeapChunk> heap_chunk_of(const void* address, std::uint64_t bytes);
+
+}  // namespace plumb::core

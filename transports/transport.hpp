@@ -1,0 +1,163 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "base/alignment.hpp"
+#include "base/bytes.hpp"
+#include "base/names.hpp"
+#include "base/settings.hpp"
+#include "base/status.hpp"
+
+// What the core asks of a transport. A transport has some of three abilities: map, copy and
+// message. Unless a function says otherwise, the core calls it from one thread at a time, and it
+// never blocks.
+
+namespace plumb::core {
+
+// A peer, as one transport sees it.
+struct Contact {
+  ProcessId process{};
+  bool same_node = false;
+  ConstBytes entry;  // What the peer's Transport::address() returned. Valid during the call only.
+};
+
+// Takes what a transport receives. Its functions never call back into the transport.
+class Receiver {
+ public:
+  // The next bytes of `from`'s stream, cut anywhere, at any address; valid during the call only.
+  virtual void receive(ProcessId from, ConstBytes bytes) = 0;
+
+  // Where the next bytes of `from`'s stream belong, if that is known; otherwise empty. A transport
+  // that would have to copy them anyway may read straight into it, and then calls landed().
+  virtual Bytes landing_zone(ProcessId from) = 0;
+  virtual void landed(ProcessId from, std::size_t bytes) = 0;
+
+  // Nothing more will come from `peer`, and nothing more can be sent to it. Follows all its data.
+  virtual void lost(ProcessId peer, const Status& why) = 0;
+
+ protected:
+  ~Receiver() = default;
+};
+
+// A reliable, ordered stream of bytes to one peer. The core frames its own records in it.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Takes a prefix of the pieces' bytes and returns its length; 0 is back-pressure. The pieces are
+  // free for reuse on return. Bytes that are taken get sent without further calls, or by poll().
+  virtual Result<std::size_t> write(std::span<const ConstBytes> pieces) = 0;
+
+  // True if the peer is known to be polling, so that it would answer within a microsecond or so.
+  // A hint. Thread-safe.
+  virtual bool attentive() const { return false; }
+};
+
+// Memory of this process that peers may copy to and from, for as long as this object lives.
+class Exposure {
+ public:
+  virtual ~Exposure() = default;
+  virtual ByteString key() const = 0;
+};
+
+enum class Direction : std::uint8_t { put, get };
+
+struct CopyPiece {
+  std::byte* local = nullptr;
+  std::uint64_t remote = 0;  // An address in the peer.
+  std::uint64_t bytes = 0;   // Not 0.
+};
+
+// Copies to and from one exposure of one peer, without the help of the peer's program.
+class CopyRoute {
+ public:
+  virtual ~CopyRoute() = default;
+
+  // Starts a prefix of the pieces and returns their number; 0 is back-pressure. Local addresses,
+  // remote addresses and lengths all have the transport's copy_alignment.
+  virtual Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) = 0;
+
+  // Whether all that was started is complete at both ends. The core polls the transport and asks
+  // again until it is, and keeps the local buffers until then.
+  virtual Result<bool> settle() = 0;
+};
+
+struct Abilities {
+  bool map = false;  // Peers that pass probe() can open each other's SharedFile.
+  bool message = false;
+  bool copy = false;
+  bool copies_at_once = false;  // CopyRoute::start is thread-safe and finishes its pieces.
+  bool needs_exposure = false;  // Otherwise a route made with an empty key reaches any address.
+  Alignment copy_alignment{};
+};
+
+// How to sleep until a transport needs poll() again.
+struct Sleep {
+  int fd = -1;  // Becomes readable; -1 for none.
+  // Set if work can arise without that. Zero: do not sleep.
+  std::optional<std::chrono::microseconds> limit{};
+};
+
+// Whether peers on other nodes must be able to connect.
+enum class Scope : std::uint8_t { node, network };
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual Abilities abilities() const = 0;
+
+  // This process's entry in the endpoint address. Called for each team; the scope only widens, and
+  // entries that were given out before stay valid.
+  virtual Result<ByteString> address(Scope scope) = 0;
+
+  // Whether this transport can serve the peer, and if not, why and what would help. Called at
+  // wire-up for every peer, so it is cheap, keeps nothing and opens no connection.
+  virtual Status probe(const Contact& peer) = 0;
+
+  // Whether the peer's process still runs, where that can be seen from here without traffic. A
+  // process that is slow or stopped runs. Transports with connections report by Receiver::lost().
+  enum class Liveness : std::uint8_t { running, finished, died };
+  virtual Liveness liveness(const Contact& /*peer*/) { return Liveness::running; }
+
+  // The message ability. Called at the first message to a peer, once. Streams end before their
+  // transport.
+  virtual Result<std::unique_ptr<Stream>> connect(const Contact& peer);
+
+  // The copy ability. `memory` is not empty. Exposures and routes end before their transport.
+  virtual Result<std::unique_ptr<Exposure>> expose(Bytes memory);
+  virtual Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes key);
+
+  // Does a bounded amount of pending work. Returns whether there was any.
+  virtual bool poll(Receiver& /*receiver*/) { return false; }
+
+  // Called before a thread sleeps; other threads may use the transport meanwhile. The sleep must
+  // end when bytes arrive, a copy completes or a stream that refused bytes has room again.
+  virtual Sleep prepare_to_sleep() { return {}; }
+  // Called when that thread has woken, for whatever reason.
+  virtual void woke() {}
+
+  // Sets what peers' Stream::attentive() says about this process.
+  virtual void set_attentive(bool /*polling*/) {}
+
+  // This process ends in good order. Returns true once all bytes that streams took are safe from
+  // the transport's destruction; until then the core polls and asks again.
+  virtual bool finish() { return true; }
+};
+
+struct TransportContext {
+  ProcessId self{};
+  const Settings& settings;
+};
+
+// Starts a transport, loading its plugin if it has one.
+Result<std::unique_ptr<Transport>> open_transport(TransportId id, const TransportContext& context);
+
+// Whether this machine has RDMA hardware. Loads no library.
+bool has_rdma_hardware();
+
+}  // namespace plumb::core
