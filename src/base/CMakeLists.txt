@@ -1,1 +1,3 @@
-target_sources(plumb_core PRIVATE descriptor.cpp futex.cpp report.cpp status.cpp)
+target_sources(plumb_core PRIVATE
+  audit.cpp counters.cpp descriptor.cpp exit_report.cpp futex.cpp report.cpp setting_table.cpp
+  settings.cpp status.cpp text.cpp)

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/alignment.hpp"
 
@@ -29,5 +31,8 @@ struct TypeMismatch {
   std::string_view target_element;
 };
 void audit(const TypeMismatch& finding);
+
+// A line for each call site and kind of finding so far, the most frequent first.
+std::vector<std::string> audit_lines(int rank);
 
 }  // namespace plumb::core

@@ -3,7 +3,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 
+#include "base/alignment.hpp"
 #include "base/names.hpp"
 
 namespace plumb::core {
@@ -22,7 +24,7 @@ enum class Event : std::uint8_t {
 inline constexpr std::size_t kEventKinds = 5;
 
 // One thread's counts. Only that thread writes them, so counting needs no locked instruction.
-class Counters {
+class alignas(kLineBytes) Counters {
  public:
   // Null until this thread has called mine(). Hot paths then leave the call to the slow path.
   static Counters* mine_if_made() { return thread_counters; }
@@ -46,13 +48,18 @@ class Counters {
   static void add(Count& count, std::uint64_t amount) {
     count.store(count.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
+  static std::uint64_t total(Counted kind, TransportId carrier);
   static Counters& make();
+  static void release(void* counters);
 
   [[gnu::tls_model("initial-exec")]] static inline thread_local Counters* thread_counters = nullptr;
 
   std::array<std::array<Count, kTransportCount>, kCountedKinds> operations_{};
   std::array<Count, kEventKinds> events_{};
 };
+
+// "plumb stats: rank=0 puts=12 ...", with the totals so far.
+std::string statistics_line(int rank);
 
 // Arranges for the statistics line and the audit report to be written, under this rank's number,
 // when the process ends, if the settings ask for them. Only the first call counts.

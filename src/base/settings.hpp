@@ -21,10 +21,14 @@ struct Settings {
   bool transports_named = false;  // They were listed, not left to the default or a ^ list.
   Alignment copy_alignment;
   std::vector<std::string> tcp_interfaces;  // Names or subnets; empty for any.
+  std::vector<std::string> plugin_path;     // Folders, searched before the installation's own.
   std::chrono::milliseconds timeout{};
   bool stats = false;
   bool audit = false;
 };
+
+// No NIC asks for more than a page, and bounce buffers are aligned for any transport.
+inline constexpr Alignment kMaxCopyAlignment = Alignment::exactly<4 * kKiB>();
 
 // 128 bytes or the cache line, whichever is larger.
 Alignment default_alignment();
