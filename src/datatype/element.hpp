@@ -1,11 +1,9 @@
 #pragma once
 
 #include <array>
-#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <tuple>
 
 #include "base/alignment.hpp"
 
@@ -67,11 +65,14 @@ inline constexpr std::size_t kMaxElementBytes = 32;
 
 struct ElementInfo {
   std::string_view name;
-  std::uint8_t size;      // sizeof, with any padding.
-  std::uint8_t data_end;  // Where its last field ends: less than `size` in some pairs.
-  bool padded;            // A pair with bytes that belong to neither field.
-  bool comparable;        // Compare-and-swap is defined: integers, booleans and bytes.
-  std::uint16_t ops;      // A bit for each Op that is defined.
+  std::uint8_t size;          // sizeof, with any padding.
+  std::uint8_t data_end;      // Where its last field ends: less than `size` in some pairs.
+  std::uint8_t value_bytes;   // A pair's first field, which an index follows; otherwise `size`.
+  std::uint8_t index_offset;  // Where a pair's index starts; otherwise `size`.
+  std::uint8_t digits;  // Of the mantissa, which tell formats of one size apart; 0 for integers.
+  bool padded;          // A pair with bytes that belong to neither field.
+  bool comparable;      // Compare-and-swap is defined: integers, booleans and bytes.
+  std::uint16_t ops;    // A bit for each Op that is defined.
   Alignment alignment;
 };
 
