@@ -1,24 +1,29 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "base/alignment.hpp"
 #include "base/descriptor.hpp"
 #include "base/status.hpp"
+#include "memory/limit.hpp"
 
 namespace plumb::core {
 
 Alignment page_alignment();
 
-// Refuses a size above the machine's or the cgroup's memory, naming both figures. Cheap.
-Status check_affordable(std::uint64_t bytes);
-
-// Owns a range of address space. Pages come on first touch, zeroed.
+// Owns a range of address space. Pages come on first touch, zeroed. One of 0 bytes has an address
+// too.
 class Mapping {
  public:
   Mapping() = default;
-  Mapping(Mapping&& other) noexcept;
-  Mapping& operator=(Mapping other) noexcept;
+  Mapping(Mapping&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
   ~Mapping();
 
   static Result<Mapping> anonymous(std::uint64_t bytes, Alignment alignment);
@@ -26,7 +31,16 @@ class Mapping {
   std::byte* data() const { return data_; }
   std::uint64_t size() const { return size_; }
 
+  // Gives a shared file's pages back to the system, whoever else maps them. They then read as 0.
+  void punch_hole() const;
+
  private:
+  friend class SharedFile;
+
+  Mapping(void* data, std::uint64_t size) : data_(static_cast<std::byte*>(data)), size_(size) {}
+  static Result<Mapping> make(int flags, int fd, std::uint64_t offset, std::uint64_t bytes,
+                              Alignment alignment);
+
   std::byte* data_ = nullptr;
   std::uint64_t size_ = 0;
 };
@@ -43,14 +57,27 @@ struct FileKey {
 // Memory with no name in the file system (a memfd). It ends with its last descriptor or mapping.
 class SharedFile {
  public:
+  SharedFile() = default;
+
   static Result<SharedFile> create(const char* purpose, std::uint64_t bytes);
   // Through /proc, which needs no help from the owner and admits only the same user.
   static Result<SharedFile> open(const FileKey& key);
 
-  const FileKey& key() const;
+  // The creator's, also in a process that opened the file.
+  const FileKey& key() const { return key_; }
+  // As of the last call to create, open or grow.
+  std::uint64_t size() const { return size_; }
+
+  // For the creator: makes the file `bytes` long, which is no less than size().
+  Status grow(std::uint64_t bytes);
 
   // `offset` is a multiple of the page size. Refuses a range past the file's end.
   Result<Mapping> map(std::uint64_t offset, std::uint64_t bytes, Alignment alignment) const;
+
+ private:
+  Descriptor descriptor_;
+  FileKey key_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace plumb::core
