@@ -116,11 +116,12 @@ class Transport {
   virtual Result<ByteString> address(Scope scope) = 0;
 
   // Whether this transport can serve the peer, and if not, why and what would help. Called at
-  // wire-up for every peer, so it is cheap, keeps nothing and opens no connection.
+  // wire-up for every peer, so it is cheap, keeps next to nothing and opens no connection.
   virtual Status probe(const Contact& peer) = 0;
 
   // Whether the peer's process still runs, where that can be seen from here without traffic. A
   // process that is slow or stopped runs. Transports with connections report by Receiver::lost().
+  // The peer has passed probe(). Bytes that it wrote before it ended may still await poll().
   enum class Liveness : std::uint8_t { running, finished, died };
   virtual Liveness liveness(const Contact& /*peer*/) { return Liveness::running; }
 
@@ -138,7 +139,7 @@ class Transport {
   // Called before a thread sleeps; other threads may use the transport meanwhile. The sleep must
   // end when bytes arrive, a copy completes or a stream that refused bytes has room again.
   virtual Sleep prepare_to_sleep() { return {}; }
-  // Called when that thread has woken, for whatever reason.
+  // Called once for each of those calls, when that thread has woken or has chosen not to sleep.
   virtual void woke() {}
 
   // Sets what peers' Stream::attentive() says about this process.

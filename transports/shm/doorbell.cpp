@@ -1,0 +1,75 @@
+#include "transports/shm/doorbell.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <string>
+
+namespace plumb::core::shm {
+namespace {
+
+std::string path_in_proc(const FileKey& key) {
+  return fmt::format("/proc/{}/fd/{}", key.pid, key.fd);
+}
+
+bool is_zombie(pid_t pid) {
+  const Descriptor file(::open(fmt::format("/proc/{}/stat", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 128> buffer{};
+  if (!file || ::read(file.get(), buffer.data(), buffer.size() - 1) <= 0) return false;
+  // "pid (name) state ...", where the name may hold any character.
+  const std::string_view line(buffer.data());
+  const std::size_t name_end = line.rfind(')');
+  return name_end != std::string_view::npos && line.substr(name_end).starts_with(") Z");
+}
+
+}  // namespace
+
+Result<Doorbell> Doorbell::create() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure("pipe2");
+  const Descriptor read_end(ends[0]);
+  const Descriptor write_end(ends[1]);
+  struct stat pipe {};
+  if (::fstat(read_end.get(), &pipe) != 0) return system_failure("fstat");
+  PLUMB_LET(bell, open({::getpid(), read_end.get(), pipe.st_ino}));
+  bell.key_.fd = bell.fd();
+  return std::move(bell);
+}
+
+Result<Doorbell> Doorbell::open(const FileKey& key) {
+  const std::string path = path_in_proc(key);
+  const int flags = O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
+  const std::string call = "opening " + path;
+  PLUMB_LET(pipe, Descriptor::from(::open(path.c_str(), flags), call));
+  struct stat found {};
+  if (::fstat(pipe.get(), &found) != 0) return system_failure("fstat");
+  if (!S_ISFIFO(found.st_mode) || found.st_ino != key.inode) {
+    return fail(Code::unreachable, "{} is not the peer's doorbell", path);
+  }
+  return Doorbell(std::move(pipe), key);
+}
+
+void Doorbell::ring() const {
+  // The only other failure is a full pipe, which rings already.
+  const char any = 0;
+  while (::write(fd(), &any, 1) < 0 && errno == EINTR) {
+  }
+}
+
+void Doorbell::silence() const {
+  std::array<char, 64> rings;
+  while (::read(fd(), rings.data(), rings.size()) == std::ssize(rings)) {
+  }
+}
+
+bool is_gone(const FileKey& key) {
+  struct stat found {};
+  if (::stat(path_in_proc(key).c_str(), &found) == 0) return found.st_ino != key.inode;
+  // Only root may look into a zombie, but also into a process that has made itself undumpable.
+  if (errno == EACCES) return is_zombie(key.pid);
+  return errno == ENOENT || errno == ESRCH;
+}
+
+}  // namespace plumb::core::shm

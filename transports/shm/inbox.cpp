@@ -1,0 +1,31 @@
+#include "transports/shm/inbox.hpp"
+
+#include "wire/codec.hpp"
+
+namespace plumb::core::shm {
+
+ByteString encode(const InboxKeys& keys) {
+  WireWriter writer;
+  for (const FileKey& key : {keys.inbox, keys.doorbell}) {
+    writer.put(key.pid).put(key.fd).put(key.inode);
+  }
+  return writer.take();
+}
+
+Result<InboxKeys> decode_inbox_keys(ConstBytes bytes) {
+  WireReader reader(bytes);
+  const auto read_key = [&] {
+    return FileKey{reader.get<std::int32_t>(), reader.get<std::int32_t>(),
+                   reader.get<std::uint64_t>()};
+  };
+  const InboxKeys keys{read_key(), read_key()};
+  if (!reader.finished()) return fail(Code::protocol, "the peer's shm address is malformed");
+  return keys;
+}
+
+Result<MappedInbox> MappedInbox::of(const SharedFile& file) {
+  PLUMB_LET(mapping, file.map(0, sizeof(Inbox), Alignment::of<Inbox>()));
+  return MappedInbox(std::move(mapping));
+}
+
+}  // namespace plumb::core::shm

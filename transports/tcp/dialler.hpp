@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "transports/tcp/protocol.hpp"
+#include "transports/tcp/socket.hpp"
+
+namespace plumb::core::tcp {
+
+// The connecting side of the handshake, for one peer. It starts on the peer's endpoints one after
+// another without waiting for the earlier ones to fail, and the first welcome wins.
+//
+// Only reaching the peer's host has a time limit. A peer that is busy or stopped may take for ever
+// to answer the hello.
+class Dialler {
+ public:
+  Dialler(Poller& poller, const Hello& hello, const Token& countersign,
+          const std::vector<Endpoint>& endpoints, std::chrono::milliseconds timeout);
+
+  // Does what is possible now, and sets the poller's alarm for the rest.
+  void advance();
+
+  bool owns(int fd) const;
+  bool welcomed() const;
+  // Requires welcomed(). Returns nothing if that connection has broken since.
+  std::optional<Socket> commit();
+
+  // Why the peer cannot be reached, once every endpoint has failed.
+  Status failure() const;
+
+ private:
+  enum class Stage : std::uint8_t { waiting, connecting, greeting, welcomed, failed };
+  struct Attempt {
+    Endpoint endpoint;
+    Stage stage = Stage::waiting;
+    Clock::time_point due{};  // When waiting ends, or connecting is given up.
+    std::optional<Socket> socket{};
+    std::size_t done = 0;  // Of the hello while connecting, then of the welcome.
+    Token welcome{};
+    int hang_ups = 0;
+    Status failure{};
+  };
+
+  void start(Attempt& attempt);
+  void send_hello(Attempt& attempt);
+  void read_welcome(Attempt& attempt);
+  void interrupted(Attempt& attempt, int error);
+  void give_up(Attempt& attempt, Status why);
+
+  Poller& poller_;
+  ByteString hello_;
+  Token countersign_;
+  std::chrono::milliseconds timeout_;
+  std::vector<Attempt> attempts_;
+};
+
+}  // namespace plumb::core::tcp
