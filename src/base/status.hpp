@@ -36,7 +36,8 @@ enum class Code : std::uint8_t {
   peer_failed,
   protocol,  // Bytes from a peer or a launcher that make no sense.
   system,    // A system call or a dependency failed.
-  last = system,
+  handle,    // A handle that is null or was freed.
+  last = handle,
 };
 
 // Success, or a failure with a message that gives its cause and, where there is one, the remedy.
