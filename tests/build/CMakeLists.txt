@@ -1,0 +1,66 @@
+# Tests of the build itself: that its flags reach every file, and that its checkers catch faults.
+
+find_program(PLUMB_TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+
+function(plumb_build_test name)
+  add_test(NAME build.${name} COMMAND ${ARGN})
+  set_tests_properties(build.${name} PROPERTIES TIMEOUT 60 LABELS "quick;threads;cross")
+endfunction()
+
+# The flags are spelt out again on purpose: a slip in Options.cmake must not carry over.
+set(everywhere "-Wall -Wextra -Wshadow -Wcast-align")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  string(APPEND everywhere "=strict")
+endif()
+if(CMAKE_COMPILE_WARNING_AS_ERROR)
+  string(APPEND everywhere " -Werror")
+endif()
+if(PLUMB_SANITIZE)
+  string(APPEND everywhere " -fsanitize=${PLUMB_SANITIZE} -fno-sanitize-recover=all")
+endif()
+set(product "$<$<CONFIG:Release>:-O3>")
+if($CACHE{CMAKE_INTERPROCEDURAL_OPTIMIZATION})
+  string(APPEND product " $<IF:$<CXX_COMPILER_ID:GNU>,-flto=auto,-flto=thin>")
+endif()
+if(NOT CMAKE_CROSSCOMPILING)
+  set(complete --complete)
+endif()
+plumb_build_test(compile_commands
+  "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_compile_commands.py"
+  "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}" "--everywhere=${everywhere}"
+  "--product=${product}" ${complete})
+
+add_executable(canary canary.c)
+target_link_libraries(canary PRIVATE Threads::Threads)
+
+# The canary must die of `fault` with this report. The shell keeps a signal from CTest, which would
+# count it as a failure whatever was printed.
+function(plumb_canary fault report)
+  plumb_build_test(canary.${fault} sh -c [[ulimit -c 0 && "$@" || echo "status $?"]] sh
+                   ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:canary> ${fault})
+  set_tests_properties(build.canary.${fault} PROPERTIES
+    PASS_REGULAR_EXPRESSION "${report}" FAIL_REGULAR_EXPRESSION survived
+    ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+endfunction()
+
+if(PLUMB_SANITIZE MATCHES undefined)
+  plumb_canary(misaligned "runtime error: load of misaligned address")
+  plumb_canary(null "runtime error: null pointer passed as argument 2")
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL sparc64)
+  plumb_canary(misaligned "Bus error")
+endif()
+if(PLUMB_SANITIZE MATCHES address)
+  plumb_canary(overrun "AddressSanitizer: heap-buffer-overflow")
+endif()
+if(PLUMB_SANITIZE MATCHES thread)
+  plumb_canary(race "ThreadSanitizer: data race")
+endif()
+
+# The next test builds it, so it has no compile command for clang-tidy to trip over.
+if(CMAKE_COMPILE_WARNING_AS_ERROR)
+  add_library(cast_canary OBJECT EXCLUDE_FROM_ALL cast_canary.c)
+  set_target_properties(cast_canary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  plumb_build_test(canary.cast "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" -t cast_canary)
+  set_tests_properties(build.canary.cast PROPERTIES
+    PASS_REGULAR_EXPRESSION "error: cast .*increases required alignment" RUN_SERIAL ON)
+endif()
