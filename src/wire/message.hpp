@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/alignment.hpp"
+#include "base/status.hpp"
+#include "wire/codec.hpp"
+
+// A stream between two processes is a sequence of records: a header, a payload, and padding up to
+// kRecordAlignment. The padding only makes operands usually aligned; no reader relies on it.
+
+namespace plumb::core {
+
+enum class MessageKind : std::uint8_t {
+  ping,        // Opens a connection, so that its loss is noticed.
+  obituary,    // argument: a process whose end broke a wait of the sender.
+  collective,  // argument: the letter's length; payload: its next piece.
+
+  // offset and argument: the first byte and the number of bytes in the target's window. With
+  // kScattered, offset is instead the number of WireRuns at the front of the payload.
+  put,
+  get,
+  accumulate,
+  get_accumulate,
+  compare_and_swap,  // payload: the new value, then the comparand.
+
+  sync,  // Does nothing; carries kAcknowledge.
+  lock,  // One attempt. argument: microseconds to hold newcomers back if it fails.
+  unlock,
+  post,         // argument: the sender's rank.
+  complete,     // argument: the sender's rank.
+  find_region,  // offset: an address in a dynamic window.
+
+  reply,  // Answers the oldest open request. payload: data; argument: a lock's verdict.
+  fault,  // The target refused a record. payload: a Status.
+  last = fault,
+};
+
+inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.
+inline constexpr std::uint8_t kScattered = 2;
+inline constexpr std::uint8_t kMayBounce = 4;  // A misaligned atomic target is allowed.
+inline constexpr std::uint8_t kExclusive = 8;  // Of lock and unlock.
+inline constexpr std::uint8_t kSenior = 16;    // Of lock: has waited, and passes newcomers.
+
+struct MessageHeader {
+  MessageKind kind = MessageKind::ping;
+  std::uint8_t flags = 0;
+  std::uint8_t element = 0;
+  std::uint8_t op = 0;
+  std::uint32_t payload_bytes = 0;
+  std::uint64_t context = 0;  // The team or window.
+  std::uint64_t offset = 0;
+  std::uint64_t argument = 0;
+
+  bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
+  bool operator==(const MessageHeader&) const = default;
+};
+
+inline constexpr std::size_t kHeaderBytes = 32;
+inline constexpr std::size_t kFlagsPosition = 1;
+inline constexpr Alignment kRecordAlignment = Alignment::exactly<16>();
+
+// A record up to this payload is handled in one piece.
+inline constexpr std::size_t kMaxPayloadBytes = 32 * kKiB;
+// A contiguous put or a reply may be larger, since it is copied into place as it arrives.
+inline constexpr std::size_t kMaxBulkBytes = 512 * kKiB;
+
+inline std::size_t record_bytes(const MessageHeader& header) {
+  return kHeaderBytes + kRecordAlignment.round_up(header.payload_bytes);
+}
+
+// Writes kHeaderBytes bytes.
+inline void encode_header(const MessageHeader& header, std::byte* to) {
+  store_le(to, header.kind);
+  store_le(to + kFlagsPosition, header.flags);
+  store_le(to + 2, header.element);
+  store_le(to + 3, header.op);
+  store_le(to + 4, header.payload_bytes);
+  store_le(to + 8, header.context);
+  store_le(to + 16, header.offset);
+  store_le(to + 24, header.argument);
+}
+
+// Reads kHeaderBytes bytes. The result is whatever the peer sent: see is_framable().
+inline MessageHeader decode_header(const std::byte* from) {
+  return {.kind = load_le<MessageKind>(from),
+          .flags = load_le<std::uint8_t>(from + kFlagsPosition),
+          .element = load_le<std::uint8_t>(from + 2),
+          .op = load_le<std::uint8_t>(from + 3),
+          .payload_bytes = load_le<std::uint32_t>(from + 4),
+          .context = load_le<std::uint64_t>(from + 8),
+          .offset = load_le<std::uint64_t>(from + 16),
+          .argument = load_le<std::uint64_t>(from + 24)};
+}
+
+// Whether the kind is known and the payload within its limit.
+inline bool is_framable(const MessageHeader& header) {
+  if (header.kind > MessageKind::last) return false;
+  if (header.payload_bytes <= kMaxPayloadBytes) return true;
+  const bool bulk = header.kind == MessageKind::reply ||
+                    (header.kind == MessageKind::put && !header.has(kScattered));
+  return bulk && header.payload_bytes <= kMaxBulkBytes;
+}
+
+// `count` blocks of `block` bytes in the target's window, `stride` bytes apart.
+struct WireRun {
+  std::int64_t offset = 0;
+  std::int64_t stride = 0;
+  std::uint32_t block = 0;
+  std::uint32_t count = 0;
+
+  bool operator==(const WireRun&) const = default;
+};
+
+inline constexpr std::size_t kWireRunBytes = 24;
+inline constexpr std::size_t kMaxWireRuns = 256;
+
+// With the padding that keeps the data behind the list aligned.
+constexpr std::size_t run_list_bytes(std::size_t runs) {
+  return kRecordAlignment.round_up(runs * kWireRunBytes);
+}
+
+void encode_run(const WireRun& run, std::byte* to);
+WireRun decode_run(const std::byte* from);
+
+// A Status inside a larger message.
+void put_status(WireWriter& writer, const Status& status);
+Status get_status(WireReader& reader);
+
+}  // namespace plumb::core
