@@ -6,7 +6,6 @@
 #include "base/bytes.hpp"
 #include "datatype/cursor.hpp"
 #include "kernels/cell.hpp"
-#include "kernels/instruction_set.hpp"
 
 // Copies between buffers at any address. Null is fine where nothing is copied. Overlap gives
 // unspecified bytes, never undefined behaviour.
@@ -17,8 +16,6 @@ inline constexpr std::size_t kMostInlineBytes = 16;
 
 // More than kMostInlineBytes.
 void copy_long(void* to, const void* from, std::size_t bytes);
-// The same in a given variant, at most best_instruction_set().
-void copy_long(void* to, const void* from, std::size_t bytes, InstructionSet set);
 
 // Between one and two cells. A single cell is stored once: a program that polls it may already have
 // reset it by the time of a second store.
