@@ -9,6 +9,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 add_compile_options(-O0)
 
+find_program(PLUMB_TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED
+             DOC "The distribution's Python, which sees its mpi4py")
+
+# The environment that keeps the fabrics and both MPIs on loopback.
+file(STRINGS "${PROJECT_SOURCE_DIR}/tests/mpi/hosts.env" PLUMB_LOOPBACK_ONLY REGEX "^[A-Z]")
+
 if(CMAKE_CROSSCOMPILING)
   include(CrossTesting)
 else()

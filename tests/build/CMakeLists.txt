@@ -1,7 +1,5 @@
 # Tests of the build itself: that its flags reach every file, and that its checkers catch faults.
 
-find_program(PLUMB_TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
-
 function(plumb_build_test name)
   add_test(NAME build.${name} COMMAND ${ARGN})
   set_tests_properties(build.${name} PROPERTIES TIMEOUT 60 LABELS "quick;threads;cross")
@@ -63,4 +61,15 @@ if(CMAKE_COMPILE_WARNING_AS_ERROR)
   plumb_build_test(canary.cast "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" -t cast_canary)
   set_tests_properties(build.canary.cast PROPERTIES
     PASS_REGULAR_EXPRESSION "error: cast .*increases required alignment" RUN_SERIAL ON)
+endif()
+
+# The native rank is taken to be x86-64, from which sparc64 differs in its byte order and aarch64 in
+# the format of long double.
+if(CMAKE_CROSSCOMPILING AND CMAKE_HOST_SYSTEM_PROCESSOR STREQUAL x86_64 AND TARGET hello)
+  set(difference_sparc64 "endian")
+  set(difference_aarch64 "long.double")
+  plumb_build_test(mixed_job "${CMAKE_CURRENT_SOURCE_DIR}/mixed_job_test.sh"
+                   "${difference_${CMAKE_SYSTEM_PROCESSOR}}" $<TARGET_FILE:plumbrun>
+                   "${PLUMB_NATIVE_BUILD}/examples/hello" ${CMAKE_CROSSCOMPILING_EMULATOR}
+                   $<TARGET_FILE:hello>)
 endif()
