@@ -40,14 +40,13 @@ Result<Doorbell> Doorbell::create() {
 
 Result<Doorbell> Doorbell::open(const FileKey& key) {
   const std::string path = path_in_proc(key);
-  const int flags = O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
-  const std::string call = "opening " + path;
-  PLUMB_LET(pipe, Descriptor::from(::open(path.c_str(), flags), call));
+  // Looked at first, because a stale key may name a device, which opening would disturb.
   struct stat found {};
-  if (::fstat(pipe.get(), &found) != 0) return system_failure("fstat");
+  if (::stat(path.c_str(), &found) != 0) return system_failure(path);
   if (!S_ISFIFO(found.st_mode) || found.st_ino != key.inode) {
     return fail(Code::unreachable, "{} is not the peer's doorbell", path);
   }
+  PLUMB_LET(pipe, Descriptor::from(::open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), path));
   return Doorbell(std::move(pipe), key);
 }
 

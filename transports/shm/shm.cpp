@@ -223,7 +223,7 @@ void ShmTransport::woke() {
 }  // namespace shm
 
 Result<std::unique_ptr<Transport>> open_shm(const TransportContext& context) {
-  PLUMB_LET(file, SharedFile::create("plumb-inbox", sizeof(shm::Inbox)));
+  PLUMB_LET(file, SharedFile::create("inbox", sizeof(shm::Inbox)));
   PLUMB_LET(inbox, shm::MappedInbox::of(file));
   PLUMB_LET(doorbell, shm::Doorbell::create());
   return std::make_unique<shm::ShmTransport>(context.self, std::move(file), std::move(inbox),
