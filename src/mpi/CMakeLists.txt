@@ -1,1 +1,40 @@
 include(Hosts.cmake)
+
+set(sources
+    attributes.cpp
+    completion_calls.cpp
+    constructors.cpp
+    contents.cpp
+    creation_calls.cpp
+    datatypes.cpp
+    errors.cpp
+    finalize_calls.cpp
+    host.cpp
+    info.cpp
+    large_count_calls.cpp
+    memory_calls.cpp
+    predefined.cpp
+    progress.cpp
+    property_calls.cpp
+    requests.cpp
+    stand_ins.cpp
+    synchronization_calls.cpp
+    teams.cpp
+    transfer.cpp
+    transfer_calls.cpp
+    windows.cpp)
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+# One adapter for each ABI. It takes the host's headers, but not its library: see host.hpp.
+foreach(host IN LISTS PLUMB_MPI_HOSTS)
+  set(adapter plumb_mpi_${host})
+  add_library(${adapter} SHARED ${sources})
+  target_include_directories(
+    ${adapter} SYSTEM PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_INCLUDE_DIRECTORIES>")
+  target_compile_definitions(
+    ${adapter} PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_COMPILE_DEFINITIONS>")
+  target_link_libraries(${adapter} PRIVATE plumb_core)
+  target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")
+  set_target_properties(${adapter} PROPERTIES LINK_DEPENDS "${exports}" EXPORT_NAME mpi_${host})
+  install(TARGETS ${adapter} EXPORT plumb-targets)
+endforeach()

@@ -1,0 +1,83 @@
+#include "mpi/contents.hpp"
+
+#include <utility>
+
+namespace plumb::mpi {
+namespace {
+
+// MPICH refuses the plain queries for a type that a large-count constructor made.
+#if MPI_VERSION >= 4
+using ListLength = MPI_Count;
+#else
+using ListLength = int;
+#endif
+
+struct Envelope {
+  ListLength integers = 0;
+  ListLength addresses = 0;
+  ListLength counts = 0;
+  ListLength types = 0;
+  int combiner = MPI_COMBINER_NAMED;
+};
+
+Result<Envelope> envelope_of(MPI_Datatype type) {
+  Envelope e;
+#if MPI_VERSION >= 4
+  PLUMB_TRY(PLUMB_HOST(Type_get_envelope_c)
+                .checked(type, &e.integers, &e.addresses, &e.counts, &e.types, &e.combiner));
+#else
+  PLUMB_TRY(PLUMB_HOST(Type_get_envelope)
+                .checked(type, &e.integers, &e.addresses, &e.types, &e.combiner));
+#endif
+  return e;
+}
+
+// How many int arguments come before the large counts in a constructor's signature.
+std::ptrdiff_t integers_before_counts(int combiner) {
+  if (combiner == MPI_COMBINER_SUBARRAY) return 1;
+  if (combiner == MPI_COMBINER_DARRAY) return 3;
+  return 0;
+}
+
+}  // namespace
+
+bool is_predefined(int combiner) {
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER ||
+         combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
+}
+
+Status Contents::read(MPI_Datatype type) {
+  PLUMB_LET(envelope, envelope_of(type));
+  combiner_ = envelope.combiner;
+  if (combiner_ == MPI_COMBINER_NAMED) return {};
+
+  std::vector<int> integers(static_cast<std::size_t>(envelope.integers));
+  std::vector<MPI_Aint> addresses(static_cast<std::size_t>(envelope.addresses));
+  std::vector<MPI_Count> counts(static_cast<std::size_t>(envelope.counts));
+  std::vector<MPI_Datatype> types(static_cast<std::size_t>(envelope.types));
+#if MPI_VERSION >= 4
+  PLUMB_TRY(PLUMB_HOST(Type_get_contents_c)
+                .checked(type, envelope.integers, envelope.addresses, envelope.counts,
+                         envelope.types, integers.data(), addresses.data(), counts.data(),
+                         types.data()));
+#else
+  PLUMB_TRY(PLUMB_HOST(Type_get_contents)
+                .checked(type, envelope.integers, envelope.addresses, envelope.types,
+                         integers.data(), addresses.data(), types.data()));
+#endif
+  items_ = std::move(types);
+  arguments_.assign(integers.begin(), integers.end());
+  arguments_.insert(arguments_.end(), addresses.begin(), addresses.end());
+  arguments_.insert(arguments_.begin() + integers_before_counts(combiner_), counts.begin(),
+                    counts.end());
+  return {};
+}
+
+Contents::~Contents() {
+  for (MPI_Datatype& item : items_) {
+    const Result<Envelope> envelope = envelope_of(item);
+    if (envelope.ok() && !is_predefined(envelope->combiner)) PLUMB_HOST(Type_free)(&item);
+  }
+}
+
+}  // namespace plumb::mpi

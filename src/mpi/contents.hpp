@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "mpi/host.hpp"
+
+namespace plumb::mpi {
+
+// How the program made a datatype, whether by a plain or a large-count constructor.
+class Contents {
+ public:
+  Contents() = default;
+  Contents(const Contents&) = delete;
+  Contents& operator=(const Contents&) = delete;
+  // Frees the derived types that the host handed out.
+  ~Contents();
+
+  // Call once.
+  Status read(MPI_Datatype type);
+
+  int combiner() const { return combiner_; }
+  // The constructor's numbers, in the order of its C signature.
+  const std::vector<std::int64_t>& arguments() const { return arguments_; }
+  const std::vector<MPI_Datatype>& items() const { return items_; }
+
+ private:
+  int combiner_ = MPI_COMBINER_NAMED;
+  std::vector<std::int64_t> arguments_;
+  std::vector<MPI_Datatype> items_;
+};
+
+// Named types, and those of MPI_Type_create_f90_*, are predefined and never freed.
+bool is_predefined(int combiner);
+
+}  // namespace plumb::mpi

@@ -1,0 +1,242 @@
+// The MPI calls that make and free windows.
+
+#include <cstring>
+#include <limits>
+
+#include "mpi/attributes.hpp"
+#include "mpi/info.hpp"
+#include "mpi/requests.hpp"
+#include "mpi/stand_ins.hpp"
+#include "mpi/teams.hpp"
+#include "mpi/windows.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+using core::Flavor;
+
+// One call, as the program made it.
+struct Creation {
+  Flavor flavor = Flavor::allocated;
+  void* base = nullptr;  // Of a created window.
+  MPI_Aint size = 0;
+  MPI_Aint displacement_unit = 1;
+  MPI_Info info{};
+  MPI_Comm comm{};
+  void* base_out = nullptr;  // Receives the base of allocated memory.
+  MPI_Win* handle_out = nullptr;
+
+  bool allocates() const { return flavor == Flavor::allocated || flavor == Flavor::shared; }
+};
+
+enum class Server : std::uint8_t { plumb, host };
+
+int flavor_constant(Flavor flavor) {
+  switch (flavor) {
+    case Flavor::allocated:
+      return MPI_WIN_FLAVOR_ALLOCATE;
+    case Flavor::shared:
+      return MPI_WIN_FLAVOR_SHARED;
+    case Flavor::created:
+      return MPI_WIN_FLAVOR_CREATE;
+    case Flavor::dynamic:
+      break;
+  }
+  return MPI_WIN_FLAVOR_DYNAMIC;
+}
+
+// What the program's types can say and the core's cannot.
+Status check_arguments(const Creation& call) {
+  PLUMB_TRY(require_output(call.handle_out, "win"));
+  if (call.allocates()) PLUMB_TRY(require_output(call.base_out, "baseptr"));
+  if (call.size < 0) return fail(Code::size, "the size {} is negative", call.size);
+  return {};
+}
+
+// Holds a stand-in until a window takes it over.
+class StandInLoan {
+ public:
+  explicit StandInLoan(MPI_Comm comm) : handle_(take_stand_in(comm)) {}
+  StandInLoan(const StandInLoan&) = delete;
+  StandInLoan& operator=(const StandInLoan&) = delete;
+  ~StandInLoan() {
+    if (handle_.ok() && !kept_) return_stand_in(*handle_);
+  }
+
+  const Status& status() const { return handle_.status(); }
+  MPI_Win keep() {
+    kept_ = true;
+    return *handle_;
+  }
+
+ private:
+  Result<MPI_Win> handle_;
+  bool kept_ = false;
+};
+
+void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window> window) {
+  auto served = std::make_unique<ServedWindow>();
+  PLUMB_HOST(Comm_group)(call.comm, &served->group);
+  served->base = call.allocates() ? window->own_segment().base : call.base;
+  served->size = call.size;
+  served->displacement_unit =
+      static_cast<int>(std::min<MPI_Aint>(call.displacement_unit, std::numeric_limits<int>::max()));
+  served->flavor = flavor_constant(call.flavor);
+  served->window = std::move(window);
+  if (call.allocates()) {
+    std::memcpy(call.base_out, static_cast<const void*>(&served->base), sizeof served->base);
+  }
+  add_window(handle, std::move(served));
+  *call.handle_out = handle;
+}
+
+// A rank with plumb_serve=false refuses the window. Only after a failure do the ranks ask whether
+// all of them did, so a served window pays nothing for the question.
+Result<Server> try_to_serve(const Creation& call) {
+  note_use_of_plumb();
+  StandInLoan stand_in(call.comm);
+  const Result<core::InfoEntries> info = read_info(call.info);
+  const bool declined = info.ok() && left_to_host(*info);
+
+  core::WindowRequest request{.flavor = call.flavor,
+                              .base = call.base,
+                              .bytes = static_cast<std::uint64_t>(std::max<MPI_Aint>(call.size, 0)),
+                              .displacement_unit = call.displacement_unit,
+                              .info = info.ok() ? *info : core::InfoEntries(),
+                              .refusal = check_arguments(call)};
+  if (request.refusal.ok()) request.refusal = info.status();
+  if (request.refusal.ok()) request.refusal = stand_in.status();
+  if (declined) {
+    request.refusal = fail(Code::setting, "plumb_serve is false here, but not on every rank");
+  }
+
+  const auto team = team_of(call.comm);
+  if (!team.ok()) return declined ? Result<Server>(Server::host) : team.status();
+  auto window = core::Window::create(runtime(), *team, request);
+  if (window.ok()) {
+    publish(call, stand_in.keep(), std::move(*window));
+    return Server::plumb;
+  }
+  std::uint8_t all_declined = declined ? 1 : 0;
+  const Status asked = (*team)->all_reduce(&all_declined, 1, core::Element::uint8, core::Op::min);
+  if (asked.ok() && all_declined != 0) return Server::host;
+  return window.status();
+}
+
+template <class Host, class... Arguments>
+int create_window(const Creation& call, Host host, Arguments... arguments) {
+  int is_inter = 0;
+  if (const int code = PLUMB_HOST(Comm_test_inter)(call.comm, &is_inter); code != MPI_SUCCESS) {
+    return code;
+  }
+  if (is_inter != 0) {
+    const Status refusal = fail(Code::argument, "a window needs an intra-communicator");
+    return raise_on_comm(call.comm, Host::name(), {MPI_ERR_COMM, refusal});
+  }
+  const Result<Server> server = guarded([&] { return try_to_serve(call); });
+  if (server.ok()) return *server == Server::host ? host(arguments...) : MPI_SUCCESS;
+
+  if (call.handle_out != nullptr) *call.handle_out = MPI_WIN_NULL;
+  Outcome failure = server.status();
+  if (call.flavor == Flavor::shared && failure.status.code() == Code::flavor) {
+    failure.error_class = MPI_ERR_RMA_SHARED;
+  }
+  return raise_on_comm(call.comm, Host::name(), failure);
+}
+
+template <class Host, class Unit>
+int create_over(Host host, void* base, MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm,
+                MPI_Win* win) {
+  const Creation call{.flavor = Flavor::created,
+                      .base = base,
+                      .size = size,
+                      .displacement_unit = unit,
+                      .info = info,
+                      .comm = comm,
+                      .handle_out = win};
+  return create_window(call, host, base, size, unit, info, comm, win);
+}
+
+template <class Host, class Unit>
+int allocate_as(Flavor flavor, Host host, MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm,
+                void* base, MPI_Win* win) {
+  const Creation call{.flavor = flavor,
+                      .size = size,
+                      .displacement_unit = unit,
+                      .info = info,
+                      .comm = comm,
+                      .base_out = base,
+                      .handle_out = win};
+  return create_window(call, host, size, unit, info, comm, base, win);
+}
+
+// The attributes' callbacks may still ask a closed window for its base, and free that memory.
+int release_closed(MPI_Win* win) {
+  MPI_Win handle = *win;
+  const int code = delete_attributes(handle, *find_served(handle));
+  PLUMB_HOST(Group_free)(&remove_window(handle)->group);
+  return_stand_in(handle, code == MPI_SUCCESS);
+  *win = MPI_WIN_NULL;
+  return code;
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Win_create, void* base, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm,
+            MPI_Win* win) {
+  return create_over(PLUMB_HOST(Win_create), base, size, unit, info, comm, win);
+}
+
+PLUMB_ENTRY(Win_allocate, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void* base,
+            MPI_Win* win) {
+  return allocate_as(Flavor::allocated, PLUMB_HOST(Win_allocate), size, unit, info, comm, base,
+                     win);
+}
+
+PLUMB_ENTRY(Win_allocate_shared, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void* base,
+            MPI_Win* win) {
+  return allocate_as(Flavor::shared, PLUMB_HOST(Win_allocate_shared), size, unit, info, comm, base,
+                     win);
+}
+
+#if MPI_VERSION >= 4
+
+PLUMB_ENTRY(Win_create_c, void* base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
+            MPI_Win* win) {
+  return create_over(PLUMB_HOST(Win_create_c), base, size, unit, info, comm, win);
+}
+
+PLUMB_ENTRY(Win_allocate_c, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void* base,
+            MPI_Win* win) {
+  return allocate_as(Flavor::allocated, PLUMB_HOST(Win_allocate_c), size, unit, info, comm, base,
+                     win);
+}
+
+PLUMB_ENTRY(Win_allocate_shared_c, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
+            void* base, MPI_Win* win) {
+  return allocate_as(Flavor::shared, PLUMB_HOST(Win_allocate_shared_c), size, unit, info, comm,
+                     base, win);
+}
+
+#endif
+
+PLUMB_ENTRY(Win_create_dynamic, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
+  const Creation call{.flavor = Flavor::dynamic, .info = info, .comm = comm, .handle_out = win};
+  return create_window(call, PLUMB_HOST(Win_create_dynamic), info, comm, win);
+}
+
+PLUMB_ENTRY(Win_free, MPI_Win* win) {
+  if (win == nullptr) return PLUMB_HOST(Win_free)(win);
+  bool closed = false;
+  const auto body = [&closed](core::Window& window) -> Status {
+    Status finished = finish_requests_of(window);
+    PLUMB_TRY(window.close());
+    closed = true;
+    return finished;
+  };
+  const int code = serve(*win, body, PLUMB_HOST(Win_free), win);
+  const int released = closed ? release_closed(win) : MPI_SUCCESS;
+  return code != MPI_SUCCESS ? code : released;
+}
+
+}  // namespace plumb::mpi

@@ -1,0 +1,87 @@
+#include "mpi/progress.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+
+#include "mpi/host.hpp"
+#include "mpi/stand_ins.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+// Release in install_progress_hook(), acquire in the hook, which any thread may run.
+constinit std::atomic<core::Runtime*> hooked_runtime{nullptr};
+
+#ifdef OPEN_MPI
+
+// Returns the number of events.
+int serve_from_host() {
+  core::Runtime* runtime = hooked_runtime.load(std::memory_order_acquire);
+  return runtime != nullptr && runtime->serve() ? 1 : 0;
+}
+
+void call_registry(const char* name) {
+  using Registry = int (*)(int (*)());
+  if (void* function = find_host_function(name)) std::bit_cast<Registry>(function)(serve_from_host);
+}
+
+void register_hook() { call_registry("opal_progress_register"); }
+void unregister_hook() { call_registry("opal_progress_unregister"); }
+
+#else
+
+// From MPICH 5's mpi.h. The adapter may have been built against an older one.
+constexpr int kAsyncNoProgress = 0;
+constexpr int kAsyncDone = 1;
+constexpr int kStreamNull = 0x3c000000;
+
+int serve_from_host(void* /*task*/) {
+  core::Runtime* runtime = hooked_runtime.load(std::memory_order_acquire);
+  if (runtime == nullptr) return kAsyncDone;
+  runtime->serve();
+  return kAsyncNoProgress;
+}
+
+void register_hook() {
+  int version = 0;
+  int subversion = 0;
+  PLUMB_HOST(Get_version)(&version, &subversion);
+  void* function = find_host_function("PMPIX_Async_start");
+  if (version < 5 || function == nullptr) return;
+  using Start = int (*)(int (*)(void*), void* state, int stream);
+  std::bit_cast<Start>(function)(serve_from_host, nullptr, kStreamNull);
+}
+
+// The task ends itself at its next poll, for which MPI_Finalize waits.
+void unregister_hook() {}
+
+#endif
+
+}  // namespace
+
+void drive_host() {
+  MPI_Comm comm = private_comm();
+  if (comm == MPI_COMM_NULL) return;
+  int found = 0;
+  PLUMB_HOST(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE);
+}
+
+void install_progress_hook(core::Runtime& runtime) {
+  if (hooked_runtime.exchange(&runtime, std::memory_order_release) == nullptr) register_hook();
+}
+
+void remove_progress_hook() {
+  if (hooked_runtime.exchange(nullptr, std::memory_order_release) != nullptr) unregister_hook();
+}
+
+void Backoff::pause() {
+  constexpr unsigned kSpins = 64;
+  if (polls_ < kSpins) {
+    ++polls_;
+  } else {
+    sched_yield();
+  }
+}
+
+}  // namespace plumb::mpi

@@ -1,0 +1,95 @@
+// The MPI calls that ask for or change a window's group, info and memory.
+
+#include <cstring>
+#include <utility>
+
+#include "mpi/info.hpp"
+#include "mpi/windows.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+// MPI_PROC_NULL asks for the first segment that is not empty.
+Result<core::Segment> queried_segment(const core::Window& window, int rank) {
+  if (rank != MPI_PROC_NULL) return window.shared_segment(rank);
+  for (int candidate = 0; candidate < window.size(); ++candidate) {
+    PLUMB_LET(segment, window.shared_segment(candidate));
+    if (segment.bytes != 0) return segment;
+  }
+  return window.shared_segment(0);
+}
+
+template <class Host, class Unit>
+int query_shared(Host host, MPI_Win win, int rank, MPI_Aint* size, Unit* unit, void* base) {
+  const auto body = [&](core::Window& window) -> Status {
+    PLUMB_TRY(require_output(size, "size"));
+    PLUMB_TRY(require_output(unit, "disp_unit"));
+    PLUMB_TRY(require_output(base, "baseptr"));
+    PLUMB_LET(segment, queried_segment(window, rank));
+    if (!std::in_range<Unit>(segment.displacement_unit)) {
+      return fail(Code::displacement,
+                  "the displacement unit {} does not fit an int; use MPI_Win_shared_query_c",
+                  segment.displacement_unit);
+    }
+    *size = static_cast<MPI_Aint>(segment.bytes);
+    *unit = static_cast<Unit>(segment.displacement_unit);
+    std::memcpy(base, static_cast<const void*>(&segment.base), sizeof segment.base);
+    return {};
+  };
+  return serve(win, body, host, win, rank, size, unit, base);
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Win_shared_query, MPI_Win win, int rank, MPI_Aint* size, int* unit, void* base) {
+  return query_shared(PLUMB_HOST(Win_shared_query), win, rank, size, unit, base);
+}
+
+#if MPI_VERSION >= 4
+PLUMB_ENTRY(Win_shared_query_c, MPI_Win win, int rank, MPI_Aint* size, MPI_Aint* unit, void* base) {
+  return query_shared(PLUMB_HOST(Win_shared_query_c), win, rank, size, unit, base);
+}
+#endif
+
+PLUMB_ENTRY(Win_attach, MPI_Win win, void* base, MPI_Aint size) {
+  const auto body = [&](core::Window& window) {
+    if (size < 0) return fail(Code::size, "the size {} is negative", size);
+    return window.attach(base, static_cast<std::uint64_t>(size));
+  };
+  return serve(win, body, PLUMB_HOST(Win_attach), win, base, size);
+}
+
+PLUMB_ENTRY(Win_detach, MPI_Win win, const void* base) {
+  const auto body = [base](core::Window& window) { return window.detach(base); };
+  return serve(win, body, PLUMB_HOST(Win_detach), win, base);
+}
+
+PLUMB_ENTRY(Win_get_group, MPI_Win win, MPI_Group* group) {
+  const auto body = [&](core::Window& /*window*/) -> Status {
+    PLUMB_TRY(require_output(group, "group"));
+    // Excluding nobody is MPI's way to copy a group.
+    const int nobody = 0;
+    return PLUMB_HOST(Group_excl).checked(find_served(win)->group, 0, &nobody, group);
+  };
+  return serve(win, body, PLUMB_HOST(Win_get_group), win, group);
+}
+
+PLUMB_ENTRY(Win_get_info, MPI_Win win, MPI_Info* info) {
+  const auto body = [info](core::Window& window) -> Status {
+    PLUMB_TRY(require_output(info, "info_used"));
+    PLUMB_LET(made, make_info(core::describe(window.hints())));
+    *info = made;
+    return {};
+  };
+  return serve(win, body, PLUMB_HOST(Win_get_info), win, info);
+}
+
+PLUMB_ENTRY(Win_set_info, MPI_Win win, MPI_Info info) {
+  const auto body = [info](core::Window& window) {
+    const Result<core::InfoEntries> entries = read_info(info);
+    return window.set_hints(entries.ok() ? *entries : core::InfoEntries(), entries.status());
+  };
+  return serve(win, body, PLUMB_HOST(Win_set_info), win, info);
+}
+
+}  // namespace plumb::mpi

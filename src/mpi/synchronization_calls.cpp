@@ -1,0 +1,180 @@
+// MPI's synchronisation calls.
+
+#include <numeric>
+#include <vector>
+
+#include "mpi/windows.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+using core::Window;
+
+// Runs `step(core::Assertions)`. An assertion that the call does not define is ignored, as MPICH
+// ignores it.
+template <class Step>
+Outcome with_assertions(int bits, Step step) {
+  constexpr int kKnown = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE |
+                         MPI_MODE_NOSUCCEED;
+  if ((bits & ~kKnown) != 0) {
+    return {MPI_ERR_ASSERT,
+            fail(Code::argument, "{} is not a combination of MPI_MODE_ assertions", bits)};
+  }
+  return step(core::Assertions{.no_check = (bits & MPI_MODE_NOCHECK) != 0,
+                               .no_succeed = (bits & MPI_MODE_NOSUCCEED) != 0});
+}
+
+// The members of `group` by their ranks in the window.
+Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
+  if (group == MPI_GROUP_NULL) return fail(Code::argument, "the group is MPI_GROUP_NULL");
+  int size = 0;
+  PLUMB_TRY(PLUMB_HOST(Group_size).checked(group, &size));
+  std::vector<int> members(static_cast<std::size_t>(size));
+  if (members.empty()) return members;
+  std::iota(members.begin(), members.end(), 0);
+  std::vector<int> ranks(members.size());
+  PLUMB_TRY(PLUMB_HOST(Group_translate_ranks)
+                .checked(group, size, members.data(), find_served(handle)->group, ranks.data()));
+  if (const auto stranger = std::find(ranks.begin(), ranks.end(), MPI_UNDEFINED);
+      stranger != ranks.end()) {
+    return fail(Code::argument, "member {} of the group is not a process of the window",
+                stranger - ranks.begin());
+  }
+  return ranks;
+}
+
+template <class Host>
+int open_epoch(Status (Window::*open)(std::span<const int>, core::Assertions), Host host,
+               MPI_Group group, int assertions, MPI_Win win) {
+  const auto body = [&](Window& window) -> Outcome {
+    const Result<std::vector<int>> ranks = window_ranks_of(group, win);
+    if (!ranks.ok()) return {MPI_ERR_GROUP, ranks.status()};
+    return with_assertions(assertions,
+                           [&](core::Assertions given) { return (window.*open)(*ranks, given); });
+  };
+  return serve(win, body, host, group, assertions, win);
+}
+
+// These two are never inlined, so that the flushes keep no frame for them.
+template <auto kStep, class Host>
+[[gnu::noinline]] int step_on_window(Host host, MPI_Win win) {
+  return serve(
+      win, [](Window& window) { return (window.*kStep)(); }, host, win);
+}
+
+template <auto kStep, class Host>
+[[gnu::noinline]] int step_on_rank(Host host, int rank, MPI_Win win) {
+  const auto body = [rank](Window& window) {
+    return rank == MPI_PROC_NULL ? Status() : (window.*kStep)(rank);
+  };
+  return serve(win, body, host, rank, win);
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Win_fence, int assertions, MPI_Win win) {
+  const auto body = [&](Window& window) {
+    return with_assertions(assertions, [&](core::Assertions given) { return window.fence(given); });
+  };
+  return serve(win, body, PLUMB_HOST(Win_fence), assertions, win);
+}
+
+PLUMB_ENTRY(Win_post, MPI_Group group, int assertions, MPI_Win win) {
+  return open_epoch(&Window::post, PLUMB_HOST(Win_post), group, assertions, win);
+}
+
+PLUMB_ENTRY(Win_start, MPI_Group group, int assertions, MPI_Win win) {
+  return open_epoch(&Window::start, PLUMB_HOST(Win_start), group, assertions, win);
+}
+
+PLUMB_ENTRY(Win_complete, MPI_Win win) {
+  return step_on_window<&Window::complete>(PLUMB_HOST(Win_complete), win);
+}
+
+PLUMB_ENTRY(Win_wait, MPI_Win win) {
+  return step_on_window<&Window::wait_exposure>(PLUMB_HOST(Win_wait), win);
+}
+
+PLUMB_ENTRY(Win_test, MPI_Win win, int* flag) {
+  const auto body = [flag](Window& window) -> Status {
+    PLUMB_TRY(require_output(flag, "flag"));
+    PLUMB_LET(ended, window.test_exposure());
+    *flag = ended ? 1 : 0;
+    return {};
+  };
+  return serve(win, body, PLUMB_HOST(Win_test), win, flag);
+}
+
+PLUMB_ENTRY(Win_lock, int lock_type, int rank, int assertions, MPI_Win win) {
+  const auto body = [&](Window& window) -> Outcome {
+    if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE) {
+      return {
+          MPI_ERR_LOCKTYPE,
+          fail(Code::argument, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", lock_type)};
+    }
+    const auto kind =
+        lock_type == MPI_LOCK_SHARED ? core::LockKind::shared : core::LockKind::exclusive;
+    return with_assertions(assertions, [&](core::Assertions given) {
+      return rank == MPI_PROC_NULL ? Status() : window.lock(kind, rank, given);
+    });
+  };
+  return serve(win, body, PLUMB_HOST(Win_lock), lock_type, rank, assertions, win);
+}
+
+PLUMB_ENTRY(Win_unlock, int rank, MPI_Win win) {
+  return step_on_rank<&Window::unlock>(PLUMB_HOST(Win_unlock), rank, win);
+}
+
+PLUMB_ENTRY(Win_lock_all, int assertions, MPI_Win win) {
+  const auto body = [&](Window& window) {
+    return with_assertions(assertions,
+                           [&](core::Assertions given) { return window.lock_all(given); });
+  };
+  return serve(win, body, PLUMB_HOST(Win_lock_all), assertions, win);
+}
+
+PLUMB_ENTRY(Win_unlock_all, MPI_Win win) {
+  return step_on_window<&Window::unlock_all>(PLUMB_HOST(Win_unlock_all), win);
+}
+
+PLUMB_ENTRY(Win_flush, int rank, MPI_Win win) {
+  Window* window = window_cache.find(win);
+  if (window != nullptr && window->try_flush(rank)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return step_on_rank<&Window::flush>(PLUMB_HOST(Win_flush), rank, win);
+}
+
+PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
+  Window* window = window_cache.find(win);
+  if (window != nullptr && window->try_flush_local(rank)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return step_on_rank<&Window::flush_local>(PLUMB_HOST(Win_flush_local), rank, win);
+}
+
+PLUMB_ENTRY(Win_flush_all, MPI_Win win) {
+  Window* window = window_cache.find(win);
+  if (window != nullptr && window->try_flush_all()) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return step_on_window<&Window::flush_all>(PLUMB_HOST(Win_flush_all), win);
+}
+
+PLUMB_ENTRY(Win_flush_local_all, MPI_Win win) {
+  Window* window = window_cache.find(win);
+  if (window != nullptr && window->try_flush_local_all()) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return step_on_window<&Window::flush_local_all>(PLUMB_HOST(Win_flush_local_all), win);
+}
+
+PLUMB_ENTRY(Win_sync, MPI_Win win) {
+  const auto body = [](Window& window) {
+    window.sync();
+    return Status();
+  };
+  return serve(win, body, PLUMB_HOST(Win_sync), win);
+}
+
+}  // namespace plumb::mpi

@@ -1,0 +1,81 @@
+#include "mpi/transfer.hpp"
+
+#include "mpi/requests.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+using core::Op;
+using core::Verb;
+
+// `role` names the buffer in messages.
+Result<core::Shape> shape_of(Items items, std::string_view role, const Transfer& transfer, Op op) {
+  if (items.count < 0) return fail(Code::count, "the {} count {} is negative", role, items.count);
+  const Datatype* type = datatype_cache.find(items.type);
+  if (type == nullptr) [[unlikely]] {
+    const Result<const Datatype*> found = find_datatype(items.type);
+    PLUMB_TRY(found.status().within(role));
+    type = *found;
+  }
+  if (transfer.predefined_only && !type->predefined) {
+    return fail(Code::type, "the datatype is derived; this call takes only a predefined one");
+  }
+  const bool computes = (op != Op::replace && op != Op::no_op) || transfer.compare != nullptr;
+  if (type->opaque && computes) {
+    return fail(Code::type,
+                "plumb has no arithmetic for the {} datatype; use MPI_REPLACE, or leave the window "
+                "to the host MPI with the info key plumb_serve=false",
+                role);
+  }
+  return core::Shape{type->layout.get(), static_cast<std::uint64_t>(items.count)};
+}
+
+Status issue_to_core(core::Window& window, const Transfer& transfer, core::Ticket* ticket) {
+  if (transfer.rank == MPI_PROC_NULL) return {};
+  const Verb verb = transfer.verb;
+  core::Operation operation{.verb = verb,
+                            .rank = transfer.rank,
+                            .displacement = transfer.displacement,
+                            .source = transfer.source,
+                            .result = transfer.result,
+                            .compare = transfer.compare,
+                            .call_site = call_site};
+  if (verb == Verb::accumulate || verb == Verb::get_accumulate) {
+    PLUMB_LET(op, find_op(transfer.op));
+    if (op == Op::no_op && verb == Verb::accumulate) {
+      return fail(Code::op, "MPI_NO_OP is only for the calls that fetch");
+    }
+    operation.op = op;
+  }
+  PLUMB_LET(target, shape_of(transfer.target, "target", transfer, operation.op));
+  operation.target = target;
+  // MPI_NO_OP ignores the origin's arguments, which may be anything.
+  if (verb != Verb::get && operation.op != Op::no_op) {
+    PLUMB_LET(source, shape_of(transfer.source_items, "origin", transfer, operation.op));
+    operation.source_shape = source;
+  }
+  if (verb != Verb::put && verb != Verb::accumulate) {
+    const std::string_view role = verb == Verb::get ? "origin" : "result";
+    PLUMB_LET(result, shape_of(transfer.result_items, role, transfer, operation.op));
+    operation.result_shape = result;
+  }
+  return window.issue(operation, ticket);
+}
+
+}  // namespace
+
+Status issue(core::Window& window, MPI_Win /*handle*/, const Transfer& transfer) {
+  return issue_to_core(window, transfer, nullptr);
+}
+
+Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI_Request* request) {
+  PLUMB_TRY(require_output(request, "request"));
+  *request = MPI_REQUEST_NULL;
+  core::Ticket ticket;
+  PLUMB_TRY(issue_to_core(window, transfer, &ticket));
+  PLUMB_LET(made, ticket.pending() ? pending_request(handle, window, ticket) : finished_request());
+  *request = made;
+  return {};
+}
+
+}  // namespace plumb::mpi

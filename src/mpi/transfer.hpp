@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "mpi/datatypes.hpp"
+#include "mpi/predefined.hpp"
+#include "mpi/windows.hpp"
+
+// The two ways of a put, get or atomic into the core: the inline one for gapless data of one type,
+// and the general one.
+
+namespace plumb::mpi {
+
+// MPI's (count, datatype) pair.
+struct Items {
+  std::int64_t count = 0;
+  MPI_Datatype type{};
+
+  bool operator==(const Items&) const = default;
+};
+
+// One call, as the program made it.
+struct Transfer {
+  core::Verb verb = core::Verb::put;
+  MPI_Op op{};  // For the two accumulates.
+  int rank = 0;
+  MPI_Aint displacement = 0;
+  Items target{};
+  const void* source = nullptr;
+  Items source_items{};
+  void* result = nullptr;
+  Items result_items{};
+  const void* compare = nullptr;
+  bool predefined_only = false;
+};
+
+// The return address of the program's call in progress, for the audit.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const void* call_site = nullptr;
+
+// Always inlined into an entry point, whose return address this then is.
+[[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
+
+Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer);
+Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI_Request* request);
+
+// Each of the rest does the whole call and returns true, or does nothing.
+
+// `count` times `each`, or 0 if the count is not positive or the product could overflow.
+[[gnu::always_inline]] inline std::uint64_t dense_total(std::int64_t count, std::uint32_t each) {
+  const bool usable = count > 0 && count <= std::numeric_limits<int>::max();
+  return usable ? static_cast<std::uint64_t>(count) * each : 0;
+}
+
+// The bytes that a put or get moves in one piece, or 0.
+[[gnu::always_inline]] inline std::uint64_t dense_bytes(Items local, Items target) {
+  if (local != target) return 0;
+  const Datatype* type = datatype_cache.find(target.type);
+  return type != nullptr ? dense_total(target.count, type->dense_bytes) : 0;
+}
+
+[[gnu::always_inline]] inline bool try_put(const void* source, Items source_items, int rank,
+                                           MPI_Aint displacement, Items target, MPI_Win handle) {
+  const std::uint64_t bytes = dense_bytes(source_items, target);
+  if (bytes == 0) return false;
+  core::Window* window = window_cache.find(handle);
+  return window != nullptr && window->try_put(rank, displacement, source, bytes);
+}
+
+[[gnu::always_inline]] inline bool try_get(void* result, Items result_items, int rank,
+                                           MPI_Aint displacement, Items target, MPI_Win handle) {
+  const std::uint64_t bytes = dense_bytes(result_items, target);
+  if (bytes == 0) return false;
+  core::Window* window = window_cache.find(handle);
+  return window != nullptr && window->try_get(rank, displacement, result, bytes);
+}
+
+// All the buffers have the target's items.
+[[gnu::always_inline]] inline bool try_reduce(const void* source, void* result, int rank,
+                                              MPI_Aint displacement, Items target, core::Op op,
+                                              MPI_Win handle) {
+  const Datatype* type = datatype_cache.find(target.type);
+  core::Window* window = window_cache.find(handle);
+  if (type == nullptr || window == nullptr) return false;
+  const std::uint64_t count = dense_total(target.count, type->dense_elements);
+  return count != 0 &&
+         window->try_accumulate(rank, displacement, source, result, count, type->element, op);
+}
+
+[[gnu::always_inline]] inline bool try_accumulate(const void* source, Items source_items, int rank,
+                                                  MPI_Aint displacement, Items target,
+                                                  MPI_Op op_handle, MPI_Win handle) {
+  const core::Op* op = op_cache.find(op_handle);
+  return op != nullptr && *op != core::Op::no_op && source_items == target &&
+         try_reduce(source, nullptr, rank, displacement, target, *op, handle);
+}
+
+[[gnu::always_inline]] inline bool try_get_accumulate(const void* source, Items source_items,
+                                                      void* result, Items result_items, int rank,
+                                                      MPI_Aint displacement, Items target,
+                                                      MPI_Op op_handle, MPI_Win handle) {
+  const core::Op* op = op_cache.find(op_handle);
+  return op != nullptr && result != nullptr && result_items == target &&
+         (*op == core::Op::no_op || source_items == target) &&
+         try_reduce(source, result, rank, displacement, target, *op, handle);
+}
+
+// The type, if it is one predefined element.
+[[gnu::always_inline]] inline const Datatype* single_element(MPI_Datatype handle) {
+  const Datatype* type = datatype_cache.find(handle);
+  return type != nullptr && type->predefined && type->dense_elements == 1 ? type : nullptr;
+}
+
+[[gnu::always_inline]] inline bool try_fetch_and_op(const void* source, void* result,
+                                                    MPI_Datatype type_handle, int rank,
+                                                    MPI_Aint displacement, MPI_Op op_handle,
+                                                    MPI_Win handle) {
+  const Datatype* type = single_element(type_handle);
+  const core::Op* op = op_cache.find(op_handle);
+  core::Window* window = window_cache.find(handle);
+  return type != nullptr && op != nullptr && window != nullptr && result != nullptr &&
+         window->try_accumulate(rank, displacement, source, result, 1, type->element, *op);
+}
+
+[[gnu::always_inline]] inline bool try_compare_and_swap(const void* source, const void* compare,
+                                                        void* result, MPI_Datatype type_handle,
+                                                        int rank, MPI_Aint displacement,
+                                                        MPI_Win handle) {
+  const Datatype* type = single_element(type_handle);
+  core::Window* window = window_cache.find(handle);
+  return type != nullptr && window != nullptr &&
+         window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
+}
+
+}  // namespace plumb::mpi

@@ -1,0 +1,148 @@
+// MPI's communication calls.
+
+#include "mpi/general_path.hpp"
+
+namespace plumb::mpi {
+namespace {
+
+[[gnu::noinline]] int general_fetch_and_op(const void* source, void* result, MPI_Datatype type,
+                                           int rank, MPI_Aint displacement, MPI_Op op,
+                                           MPI_Win win) {
+  const Items one{1, type};
+  const Transfer transfer{.verb = core::Verb::get_accumulate,
+                          .op = op,
+                          .rank = rank,
+                          .displacement = displacement,
+                          .target = one,
+                          .source = source,
+                          .source_items = one,
+                          .result = result,
+                          .result_items = one,
+                          .predefined_only = true};
+  const auto body = [&](core::Window& window) { return issue(window, win, transfer); };
+  return serve(win, body, PLUMB_HOST(Fetch_and_op), source, result, type, rank, displacement, op,
+               win);
+}
+
+[[gnu::noinline]] int general_compare_and_swap(const void* source, const void* compare,
+                                               void* result, MPI_Datatype type, int rank,
+                                               MPI_Aint displacement, MPI_Win win) {
+  const Items one{1, type};
+  const Transfer transfer{.verb = core::Verb::compare_and_swap,
+                          .rank = rank,
+                          .displacement = displacement,
+                          .target = one,
+                          .source = source,
+                          .source_items = one,
+                          .result = result,
+                          .result_items = one,
+                          .compare = compare,
+                          .predefined_only = true};
+  const auto body = [&](core::Window& window) { return issue(window, win, transfer); };
+  return serve(win, body, PLUMB_HOST(Compare_and_swap), source, compare, result, type, rank,
+               displacement, win);
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Put, const void* source, int source_count, MPI_Datatype source_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+  if (try_put(source, {source_count, source_type}, rank, displacement, {target_count, target_type},
+              win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_put(PLUMB_HOST(Put), source, source_count, source_type, rank, displacement,
+                     target_count, target_type, win);
+}
+
+PLUMB_ENTRY(Get, void* result, int result_count, MPI_Datatype result_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+  if (try_get(result, {result_count, result_type}, rank, displacement, {target_count, target_type},
+              win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_get(PLUMB_HOST(Get), result, result_count, result_type, rank, displacement,
+                     target_count, target_type, win);
+}
+
+PLUMB_ENTRY(Accumulate, const void* source, int source_count, MPI_Datatype source_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Op op,
+            MPI_Win win) {
+  if (try_accumulate(source, {source_count, source_type}, rank, displacement,
+                     {target_count, target_type}, op, win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_accumulate(PLUMB_HOST(Accumulate), source, source_count, source_type, rank,
+                            displacement, target_count, target_type, op, win);
+}
+
+PLUMB_ENTRY(Get_accumulate, const void* source, int source_count, MPI_Datatype source_type,
+            void* result, int result_count, MPI_Datatype result_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Op op,
+            MPI_Win win) {
+  if (try_get_accumulate(source, {source_count, source_type}, result, {result_count, result_type},
+                         rank, displacement, {target_count, target_type}, op, win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_get_accumulate(PLUMB_HOST(Get_accumulate), source, source_count, source_type,
+                                result, result_count, result_type, rank, displacement, target_count,
+                                target_type, op, win);
+}
+
+PLUMB_ENTRY(Rput, const void* source, int source_count, MPI_Datatype source_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win,
+            MPI_Request* request) {
+  note_call_site();
+  return general_put(PLUMB_HOST(Rput), source, source_count, source_type, rank, displacement,
+                     target_count, target_type, win, request);
+}
+
+PLUMB_ENTRY(Rget, void* result, int result_count, MPI_Datatype result_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win,
+            MPI_Request* request) {
+  note_call_site();
+  return general_get(PLUMB_HOST(Rget), result, result_count, result_type, rank, displacement,
+                     target_count, target_type, win, request);
+}
+
+PLUMB_ENTRY(Raccumulate, const void* source, int source_count, MPI_Datatype source_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Op op,
+            MPI_Win win, MPI_Request* request) {
+  note_call_site();
+  return general_accumulate(PLUMB_HOST(Raccumulate), source, source_count, source_type, rank,
+                            displacement, target_count, target_type, op, win, request);
+}
+
+PLUMB_ENTRY(Rget_accumulate, const void* source, int source_count, MPI_Datatype source_type,
+            void* result, int result_count, MPI_Datatype result_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Op op,
+            MPI_Win win, MPI_Request* request) {
+  note_call_site();
+  return general_get_accumulate(PLUMB_HOST(Rget_accumulate), source, source_count, source_type,
+                                result, result_count, result_type, rank, displacement, target_count,
+                                target_type, op, win, request);
+}
+
+PLUMB_ENTRY(Fetch_and_op, const void* source, void* result, MPI_Datatype type, int rank,
+            MPI_Aint displacement, MPI_Op op, MPI_Win win) {
+  if (try_fetch_and_op(source, result, type, rank, displacement, op, win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_fetch_and_op(source, result, type, rank, displacement, op, win);
+}
+
+PLUMB_ENTRY(Compare_and_swap, const void* source, const void* compare, void* result,
+            MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Win win) {
+  if (try_compare_and_swap(source, compare, result, type, rank, displacement, win)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  note_call_site();
+  return general_compare_and_swap(source, compare, result, type, rank, displacement, win);
+}
+
+}  // namespace plumb::mpi
