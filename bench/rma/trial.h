@@ -1,0 +1,90 @@
+// One case of the plain-MPI benchmark, and the window and buffers that it runs on.
+
+#ifndef PLUMB_BENCH_TRIAL_H
+#define PLUMB_BENCH_TRIAL_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Rank 0 is the origin and holds the clock. Rank 1 is the target.
+enum { kOrigin = 0, kTarget = 1 };
+
+enum flavor {
+  kAllocated,
+  kCreated,   // Over malloc's memory.
+  kAllocMem,  // Created, over MPI_Alloc_mem's.
+  kDynamic,   // With MPI_Alloc_mem's memory attached.
+};
+
+struct window {
+  MPI_Win handle;
+  void* memory;
+};
+
+struct trial {
+  // What was asked for. The offsets count from a page boundary, so that every MPI meets the same
+  // alignments.
+  enum flavor flavor;
+  double seconds;
+  size_t bytes;
+  size_t origin_offset;
+  size_t target_offset;
+
+  int rank;
+  int ranks;
+  struct window window;
+  unsigned char* buffer;   // Private, at the origin's offset. Starts as a pattern without zeros.
+  unsigned char* exposed;  // In this rank's window, at the target's offset. Starts as zeros.
+  MPI_Aint* places;        // The displacement of each rank's `exposed`.
+  MPI_Datatype type;       // Freed with the trial, if a case makes one.
+
+  int64_t done;  // Iterations before the current batch.
+  bool wrong;    // A case saw a value that it did not expect.
+};
+
+struct bench_case {
+  const char* name;
+  size_t bytes;
+  bool any_size;     // The command line may give another.
+  bool threads;      // It needs MPI_THREAD_MULTIPLE.
+  size_t spread;     // The window has this many times `bytes`; 0 counts as 1.
+  bool own_epochs;   // Otherwise it runs under lock_all.
+  bool no_window;    // It makes its own, if any.
+  long least_batch;  // Iterations, where a batch has a large fixed cost.
+
+  void (*prepare)(struct trial*);
+  // Every rank is called for every batch. One that has no part goes on to wait inside MPI.
+  void (*run)(struct trial*, long iterations);
+  // In place of `run`: measures once, and returns the figure at the origin.
+  double (*measure)(struct trial*);
+  // Turns `image`, which holds zeros, into what this rank's `exposed` must hold at the end.
+  void (*expect)(struct trial*, unsigned char* image);
+};
+
+// Each ends with an entry that has no name.
+extern const struct bench_case kOperationCases[];
+extern const struct bench_case kResourceCases[];
+
+// Collective. Sets `*figure` at the origin, in seconds per iteration unless the case measures
+// something else, and returns whether all ranks hold the right data.
+bool run_trial(const struct bench_case* which, struct trial* trial, double* figure);
+
+struct window open_window(enum flavor flavor, size_t bytes);
+void close_window(enum flavor flavor, struct window* window);
+
+void* allocate_zeroed(size_t bytes);
+double clock_seconds(void);
+
+// Steps that both lists of cases use.
+void put_bytes(struct trial* trial, long iterations);
+void expect_buffer(struct trial* trial, unsigned char* image);
+void prepare_operands(struct trial* trial);
+void sum_doubles(struct trial* trial, long iterations);
+void expect_sums(struct trial* trial, unsigned char* image);
+void prepare_every_second(struct trial* trial);
+void put_typed(struct trial* trial, long iterations);
+void expect_every_second(struct trial* trial, unsigned char* image);
+
+#endif  // PLUMB_BENCH_TRIAL_H
