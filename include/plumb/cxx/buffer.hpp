@@ -1,0 +1,122 @@
+// Part of <plumb/plumb.hpp>: the two ends of a transfer. Programs do not name the types in
+// `detail`; their arguments convert to them.
+
+#pragma once
+
+#include <plumb/plumb.h>
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <plumb/cxx/element.hpp>
+#include <span>
+#include <type_traits>
+
+namespace plumb {
+namespace detail {
+
+// `start + count * size`. On overflow it is a value that the library refuses, never a wrapped one.
+template <std::integral Count>
+constexpr std::int64_t advanced(std::int64_t start, Count count, std::size_t size) {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes) || __builtin_add_overflow(start, bytes, &bytes)) {
+    return std::numeric_limits<std::int64_t>::max();
+  }
+  return bytes;
+}
+
+template <class T, std::integral Count>
+constexpr std::int64_t bytes_of(Count count) {
+  return advanced(0, count, sizeof(T));
+}
+
+template <class T>
+plumb_layout adjacent(std::int64_t count) {
+  return element_type<T> != no_type ? plumb_contiguous(count, element_type<T>)
+                                    : plumb_contiguous(bytes_of<T>(count), PLUMB_BYTE);
+}
+
+}  // namespace detail
+
+// Where a T lies in one rank's part of a dynamic window. It can be sent to other ranks.
+template <class T>
+struct address {
+  std::int64_t offset = 0;
+
+  address operator+(std::integral auto count) const {
+    return {detail::advanced(offset, count, sizeof(T))};
+  }
+  bool operator==(const address&) const = default;
+};
+
+namespace detail {
+
+// A place in a window: an index or an address.
+template <class T>
+struct place {
+  place(std::integral auto index) : offset(bytes_of<T>(index)) {}
+  place(address<T> where) : offset(where.offset) {}
+
+  std::int64_t offset;
+};
+
+// A place, or a layout at one.
+template <class T>
+struct target {
+  template <std::convertible_to<place<T>> Place>
+  target(Place start) : offset(place<T>(start).offset) {}
+  target(place<T> start, plumb_layout elements) : offset(start.offset), layout(elements) {}
+
+  std::int64_t offset;
+  plumb_layout layout{};  // Null for as many adjacent elements as the other end has.
+};
+
+template <class Object, class T>
+concept object_for = std::is_same_v<std::remove_cvref_t<Object>, std::remove_const_t<T>> &&
+    std::is_convertible_v<std::add_pointer_t<Object>, T*>;
+template <class Range, class T>
+concept range_for = std::is_constructible_v<std::span<T>, Range&>;
+
+// Local memory, which is const for a source: one object, a contiguous range, or a layout over one.
+template <class T>
+struct buffer {
+  using value_type = std::remove_const_t<T>;
+
+  template <object_for<T> Object>
+  buffer(Object&& object) : data(std::addressof(object)), count(1) {
+    require_lasting<std::is_lvalue_reference_v<Object>>();
+  }
+
+  template <range_for<T> Range>
+  buffer(Range&& range) {
+    require_lasting<std::ranges::borrowed_range<Range>>();
+    const std::span<T> all(range);
+    data = all.data();
+    count = std::ssize(all);
+  }
+
+  buffer(T* start, plumb_layout elements, std::int64_t total)
+      : data(start), count(total), layout(elements) {}
+  // A template, so that it is no copy constructor when T is not const.
+  template <std::same_as<value_type> Writable>
+  buffer(const buffer<Writable>& other)
+      : data(other.data), count(other.count), layout(other.layout) {}
+
+  plumb_layout elements() const { return layout.id != 0 ? layout : adjacent<value_type>(count); }
+
+  T* data = nullptr;
+  std::int64_t count = 0;
+  plumb_layout layout{};  // Null for adjacent elements.
+
+ private:
+  template <bool Lasting>
+  static constexpr void require_lasting() {
+    static_assert(Lasting,
+                  "an operation uses its buffers until it completes, so a buffer cannot be a "
+                  "temporary; give it a name");
+  }
+};
+
+}  // namespace detail
+}  // namespace plumb
