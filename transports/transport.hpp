@@ -133,7 +133,8 @@ class Transport {
   virtual Result<std::unique_ptr<Exposure>> expose(Bytes memory);
   virtual Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes key);
 
-  // Does a bounded amount of pending work. Returns whether there was any.
+  // Does a bounded amount of pending work. Returns whether it found any; work that it passed over
+  // is found within a few calls, and prevents sleep.
   virtual bool poll(Receiver& /*receiver*/) { return false; }
 
   // Called before a thread sleeps; other threads may use the transport meanwhile. The sleep must

@@ -151,6 +151,18 @@ TEST_F(Tcp, AHandshakeAndDataMayComeByteByByte) {
   EXPECT_TRUE(run_until({&host}, [&] { return host.received[kPlayedPeer] == pattern(40); }));
 }
 
+TEST_F(Tcp, APeerThatNeverPausesDoesNotStarveAnother) {
+  const PlainSocket chatty = committed();
+  Station quiet(TransportId::tcp);
+  for (int poll = 0; poll < 200; ++poll) {
+    chatty.send(pattern(1));
+    host.step();
+    if (poll == 20) quiet.send(host.card(), pattern(10));
+    quiet.step();
+  }
+  EXPECT_EQ(host.received[quiet.id()], pattern(10));
+}
+
 TEST_F(Tcp, AConnectionThatLostTheRaceIsNeitherUsedNorMourned) {
   PlainSocket loser = welcomed();
   const PlainSocket winner = committed();

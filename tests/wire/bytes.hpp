@@ -8,7 +8,7 @@
 namespace plumb::core {
 
 // Pairs of hexadecimal digits, with spaces anywhere between pairs.
-inline ByteString from_hex(std::string_view text) {
+inline ByteString hex_bytes(std::string_view text) {
   ByteString bytes;
   for (std::size_t at = text.find_first_not_of(' '); at < text.size();
        at = text.find_first_not_of(' ', at + 2)) {

@@ -58,8 +58,14 @@ struct Record {
 
 Record any_record() {
   constexpr std::size_t kKinds = static_cast<std::size_t>(MessageKind::last) + 1;
-  MessageHeader header{static_cast<MessageKind>(any_below(kKinds)), any_octet(), any_octet(),
-                       any_octet(), 0, any_word(), any_word(), any_word()};
+  MessageHeader header{static_cast<MessageKind>(any_below(kKinds)),
+                       any_octet(),
+                       any_octet(),
+                       any_octet(),
+                       0,
+                       any_word(),
+                       any_word(),
+                       any_word()};
   // Mostly small; otherwise on either side of the largest that is handled in one piece.
   const std::size_t least = any_below(8) == 7 ? kMaxPayloadBytes - 35 : 0;
   header.payload_bytes = static_cast<std::uint32_t>(least + any_below(70));
@@ -187,7 +193,8 @@ TEST(WireProperties, ACorruptStreamIsRefusedOrIsRecords) {
     corrupt(Bytes(stream).first(any_below(2) == 0 ? 8 : stream.size()));
     const StreamReader reader(stream);
     for (const Record& record : reader.records) {
-      PLUMB_HOLDS(is_framable(record.header) && record.payload.size() == record.header.payload_bytes);
+      PLUMB_HOLDS(is_framable(record.header) &&
+                  record.payload.size() == record.header.payload_bytes);
     }
     PLUMB_HOLDS(stream_of(reader.records).size() <= stream.size());
   });

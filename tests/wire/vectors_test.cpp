@@ -17,8 +17,12 @@ constexpr std::string_view kAddressStart =
     "08 07 06 05 04 03 02 01  02000000 6e31  03000000 616e6e  01 02 040400 101071";
 
 ByteString address_with(std::string_view version, std::string_view entries) {
-  const ByteString body = from_hex(std::string(kAddressStart) + std::string(entries));
-  return WireWriter().put_raw(from_hex("706c6d62")).put_raw(from_hex(version)).put_bytes(body).take();
+  const ByteString body = hex_bytes(std::string(kAddressStart) + std::string(entries));
+  return WireWriter()
+      .put_raw(hex_bytes("706c6d62"))
+      .put_raw(hex_bytes(version))
+      .put_bytes(body)
+      .take();
 }
 
 EndpointAddress sample_address() {
@@ -26,7 +30,7 @@ EndpointAddress sample_address() {
           .node = "n1",
           .host_name = "ann",
           .representation = {.big_endian = true, .elements = {{4, 4, 0}, {16, 16, 113}}},
-          .entries = {{TransportId::self, {}}, {TransportId::tcp, from_hex("aabbcc")}}};
+          .entries = {{TransportId::self, {}}, {TransportId::tcp, hex_bytes("aabbcc")}}};
 }
 
 tcp::Token token_of(std::uint8_t byte) {
@@ -36,8 +40,8 @@ tcp::Token token_of(std::uint8_t byte) {
 }
 
 TEST(WireVectors, Address) {
-  const ByteString bytes = from_hex("706c6d62 0100 2b000000" + std::string(kAddressStart) +
-                                    "02  00 00000000  03 03000000 aabbcc");
+  const ByteString bytes = hex_bytes("706c6d62 0100 2b000000" + std::string(kAddressStart) +
+                                     "02  00 00000000  03 03000000 aabbcc");
   EXPECT_EQ(encode(sample_address()), bytes);
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
     const auto decoded = decode_address(Shifted(bytes, offset).view());
@@ -62,19 +66,22 @@ TEST(WireVectors, MalformedAddressesAreRefused) {
   for (const char* entries : {"02 03 00000000 03 00000000", "01 03 ffffffff", "00 00", "ff"}) {
     EXPECT_EQ(decode_address(address_with("0100", entries)).status().code(), Code::protocol);
   }
-  EXPECT_EQ(decode_address(from_hex("47455420 2f204854 54502f31")).status().code(), Code::protocol);
+  EXPECT_EQ(decode_address(hex_bytes("47455420 2f204854 54502f31")).status().code(),
+            Code::protocol);
 }
 
 TEST(WireVectors, ShmEntry) {
   EXPECT_EQ(shm::encode({{0x1234, 5, 0x0a0b}, {0x1234, 6, 0x0c0d}}),
-            from_hex("34120000 05000000 0b0a000000000000  34120000 06000000 0d0c000000000000"));
+            hex_bytes("34120000 05000000 0b0a000000000000  34120000 06000000 0d0c000000000000"));
 }
 
 TEST(WireVectors, TcpEntry) {
-  const tcp::Listing listing{token_of(0x11), token_of(0x22), 0x9c40,
+  const tcp::Listing listing{token_of(0x11),
+                             token_of(0x22),
+                             0x9c40,
                              {{tcp::IpAddress::parse("10.1.2.3").value(), 0x9c41},
                               {tcp::IpAddress::parse("fd00::1").value(), 0x9c42}}};
-  const ByteString bytes = from_hex(
+  const ByteString bytes = hex_bytes(
       "11111111111111111111111111111111 22222222222222222222222222222222 409c 02"
       "00000000000000000000ffff0a010203 419c  fd000000000000000000000000000001 429c");
   EXPECT_EQ(encode(listing), bytes);
@@ -87,8 +94,8 @@ TEST(WireVectors, TcpEntry) {
 
 TEST(WireVectors, TcpHello) {
   const tcp::Hello hello{token_of(0x11), ProcessId{0x0102}, ProcessId{0x0304}};
-  const ByteString bytes = from_hex(
-      "706c6268 0100 11111111111111111111111111111111 0201000000000000 0403000000000000");
+  const ByteString bytes =
+      hex_bytes("706c6268 0100 11111111111111111111111111111111 0201000000000000 0403000000000000");
   EXPECT_EQ(bytes.size(), tcp::kHelloBytes);
   EXPECT_EQ(encode(hello), bytes);
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
@@ -107,7 +114,7 @@ TEST(WireVectors, MessageHeader) {
                              .offset = 0x100000008,
                              .argument = 24};
   const ByteString bytes =
-      from_hex("05 05 09 02 18000000 8877665544332211 0800000001000000 1800000000000000");
+      hex_bytes("05 05 09 02 18000000 8877665544332211 0800000001000000 1800000000000000");
   EXPECT_EQ(record_bytes(header), 64);
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
     EXPECT_EQ(decode_header(Shifted(bytes, offset).view().data()), header);
@@ -119,9 +126,9 @@ TEST(WireVectors, MessageHeader) {
 
 TEST(WireVectors, KindsAndFlags) {
   using enum MessageKind;
-  const std::array kinds{ping, obituary, collective, put, get, accumulate, get_accumulate,
-                         compare_and_swap, sync, lock, unlock, post, complete, find_region,
-                         reply, fault};
+  const std::array kinds{ping,           obituary,         collective, put,  get,    accumulate,
+                         get_accumulate, compare_and_swap, sync,       lock, unlock, post,
+                         complete,       find_region,      reply,      fault};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
   EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kSenior}),
@@ -130,7 +137,7 @@ TEST(WireVectors, KindsAndFlags) {
 
 TEST(WireVectors, Run) {
   const WireRun run{.offset = 0x0140, .stride = -16, .block = 8, .count = 0x0400};
-  const ByteString bytes = from_hex("4001000000000000 f0ffffffffffffff 08000000 00040000");
+  const ByteString bytes = hex_bytes("4001000000000000 f0ffffffffffffff 08000000 00040000");
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
     EXPECT_EQ(decode_run(Shifted(bytes, offset).view().data()), run);
     Shifted encoded(ByteString(kWireRunBytes), offset);
@@ -140,7 +147,7 @@ TEST(WireVectors, Run) {
 }
 
 TEST(WireVectors, Status) {
-  const ByteString bytes = from_hex("0c 02000000 6e6f");
+  const ByteString bytes = hex_bytes("0c 02000000 6e6f");
   WireWriter writer;
   put_status(writer, {Code::range, "no"});
   EXPECT_EQ(writer.take(), bytes);

@@ -27,6 +27,14 @@ std::optional<Endpoint> local_endpoint(int fd) {
   return ::getsockname(fd, &bound.any, &size) == 0 ? Endpoint::from(&bound.any) : std::nullopt;
 }
 
+// Loopback has no congestion, and an algorithm that paces its packets, such as BBR, only costs
+// time. Reno is always built in and allowed. An accepted socket inherits it.
+void skip_pacing_on_loopback(int fd, const IpAddress& address) {
+  constexpr std::string_view kPlainest = "reno";
+  if (address != IpAddress::loopback()) return;
+  ::setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, kPlainest.data(), kPlainest.size());
+}
+
 }  // namespace
 
 Socket::~Socket() {
@@ -55,6 +63,7 @@ void Socket::set_option(int level, int option, int value) const {
 
 Result<std::uint16_t> Socket::listen(const IpAddress& address) const {
   const std::string what = "listening on " + address.text();
+  skip_pacing_on_loopback(fd(), address);
   const SocketAddress wanted = Endpoint{address}.for_socket();
   if (::bind(fd(), &wanted.any, sizeof wanted) != 0 || ::listen(fd(), SOMAXCONN) != 0) {
     return system_failure(what);
@@ -65,6 +74,7 @@ Result<std::uint16_t> Socket::listen(const IpAddress& address) const {
 }
 
 int Socket::start_connect(const Endpoint& endpoint) const {
+  skip_pacing_on_loopback(fd(), endpoint.address);
   const SocketAddress address = endpoint.for_socket();
   if (::connect(fd(), &address.any, sizeof address) == 0) return 0;
   return errno == EINPROGRESS || errno == EINTR ? 0 : errno;

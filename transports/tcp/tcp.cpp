@@ -18,6 +18,29 @@ constexpr std::chrono::milliseconds kGrace{500};
 // An acknowledgement wakes no one, so finish() has to look for it.
 constexpr std::chrono::microseconds kFinishNap{1000};
 
+// Guesses the link that the next bytes will come by. Reading it without asking the poller first
+// saves a system call at each end of a round trip.
+class Conversation {
+ public:
+  void heard_on(int fd) { polls_left_ = std::exchange(fd_, fd) == fd ? kPolls : 0; }
+  void end() { polls_left_ = 0; }
+
+  // The link that this poll should read, or nothing if it is the poller's turn.
+  std::optional<int> next() {
+    if (polls_left_ == 0) return std::nullopt;
+    --polls_left_;
+    return ++turn_ % kPollsPerRound == 0 ? std::nullopt : std::optional(fd_);
+  }
+
+ private:
+  static constexpr unsigned kPolls = 128;  // Of silence: a few round trips.
+  static constexpr unsigned kPollsPerRound = 4;
+
+  int fd_ = -1;
+  unsigned polls_left_ = 0;
+  unsigned turn_ = 0;
+};
+
 // Two processes share one link as a rule. If each commits before it sees the other's commit there
 // are two; each side then sends on its first, and reads both.
 struct TcpPeer {
@@ -62,6 +85,7 @@ class TcpTransport final : public Transport {
   bool poll(Receiver& receiver) override;
   bool finish() override;
 
+  void woke() override { conversation_.end(); }
   Sleep prepare_to_sleep() override {
     return {.fd = poller_.fd(), .limit = finishing_ ? std::optional(kFinishNap) : std::nullopt};
   }
@@ -93,6 +117,7 @@ class TcpTransport final : public Transport {
   std::unordered_map<ProcessId, TcpPeer> peers_;
   std::vector<ProcessId> dialling_;  // Peers that have a dialler.
   std::vector<ProcessId> failing_;   // Peers that have failed but are not yet lost.
+  Conversation conversation_;
   bool finishing_ = false;
 };
 
@@ -136,6 +161,7 @@ Result<std::unique_ptr<Stream>> TcpTransport::connect(const Contact& contact) {
 }
 
 bool TcpTransport::poll(Receiver& receiver) {
+  if (const std::optional<int> fd = conversation_.next()) return read_link(*fd, receiver);
   const auto events = poller_.ready();
   for (const Poller::Event& event : events) {
     switch (event.role) {
@@ -235,12 +261,15 @@ void TcpTransport::add_link(ProcessId id, Socket socket) {
 bool TcpTransport::read_link(int fd, Receiver& receiver) {
   const Result<bool> read = links_.at(fd).read(receiver, {scratch_.data(), kScratchBytes});
   if (!read.ok()) end_link(fd, read.status());
-  return read.ok() && *read;
+  if (!read.ok() || !*read) return false;
+  conversation_.heard_on(fd);
+  return true;
 }
 
 void TcpTransport::end_link(int fd, const Status& why) {
   const auto link = links_.extract(fd);
   if (link.empty()) return;
+  conversation_ = {};
   std::erase(peers_[link.mapped().peer()].links, fd);
   mark_failed(link.mapped().peer(), why);
 }
@@ -266,7 +295,7 @@ void TcpTransport::report_losses(Receiver& receiver) {
       poller_.alarm_by(peer.grace_ends);
       continue;
     }
-    for (const int fd : std::exchange(peer.links, {})) links_.erase(fd);
+    for (const int fd : std::vector(peer.links)) end_link(fd, peer.failure);
     peer.lost = true;
     std::erase(failing_, id);
     receiver.lost(id, peer.failure);
