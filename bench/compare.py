@@ -13,7 +13,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from contenders import COLUMNS, Mpi, SetupError, contenders_of, hosts_of, identify
+from contenders import COLUMNS, FABRICS, Mpi, SetupError, contenders_of, hosts_of, identify
 from jobs import ROOT, Runner, schedule
 from sweeps import draw_plots, sweep_needs
 from tables import as_json, as_markdown
@@ -69,10 +69,14 @@ def compare(arguments: argparse.Namespace) -> int:
     hosts = hosts_of(build)
     peers = hosts + [identify(prefix.resolve() / "bin" / "mpicc",
                               prefix.resolve() / "bin" / "mpiexec") for prefix in arguments.mpi]
+    if len({mpi.name for mpi in peers}) < len(peers):
+        raise SetupError("--mpi names a version that is already a host or a peer; leave it out")
     contenders = list(contenders_of(chosen_mpis(arguments.hosts, hosts, "--hosts"),
                                     chosen_mpis(arguments.peers, peers, "--peers", "none")))
     rows = chosen(arguments.rows, ROWS, "--rows")
-    columns = chosen(arguments.columns, list(COLUMNS), "--columns")
+    built = [column for column in COLUMNS
+             if column not in FABRICS or any(build.glob(f"lib*/**/plumb/*{column}*.so"))]
+    columns = chosen(arguments.columns, built, "--columns")
     targets = [target for column in COLUMNS if column in columns for target in all_targets()
                if target.row in rows and target.column == column]
     plotted = [column for column in MAIN_COLUMNS if column in columns and "plots" in rows]

@@ -25,6 +25,20 @@ COLUMNS = {
     "tcp": Column("TCP", "created", "tcp"),
     "alloc-mem": Column("Created on Alloc_mem", "alloc-mem"),
     "dynamic": Column("Dynamic on Alloc_mem", "dynamic"),
+    "ofi": Column("libfabric", "created", "ofi"),
+    "ucx": Column("UCX", "created", "ucx"),
+}
+
+
+@dataclass(frozen=True)
+class Fabric:
+    libraries: list[str]
+    settings: dict[str, str]  # What every machine has, for plumb and the direct program alike.
+
+
+FABRICS = {
+    "ofi": Fabric(["-lfabric"], {"FI_PROVIDER": "tcp;ofi_rxm"}),
+    "ucx": Fabric(["-lucp", "-lucs"], {"UCX_TLS": "tcp,self"}),
 }
 
 OPEN_MPI_TCP = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self"}
@@ -81,21 +95,28 @@ class Contender:
     mpi: Mpi
     plumb: bool = False
     component: str = ""  # Open MPI's one-sided component, where two are worth trying.
+    fabric: str = ""  # Runs the program that is written directly on this library.
 
     @property
     def name(self) -> str:
         if self.plumb:
             return f"plumb on {self.mpi.name}"
+        if self.fabric:
+            return f"{COLUMNS[self.fabric].title}, directly"
         return f"{self.mpi.name} {self.component}".strip()
 
     def settings(self, column: str) -> dict[str, str] | None:
         """The variables to run a column with, or None if this contender has no part in it."""
         open_mpi = self.mpi.family == "openmpi"
+        transport = COLUMNS[column].transport
+        if self.plumb and transport:
+            tcp = OPEN_MPI_TCP if open_mpi else {}
+            return {"PLUMB_TRANSPORTS": f"{transport},self",
+                    **(FABRICS[column].settings if column in FABRICS else tcp)}
         if self.plumb:
-            transport = COLUMNS[column].transport
-            if not transport:
-                return {}
-            return {"PLUMB_TRANSPORTS": f"{transport},self", **(OPEN_MPI_TCP if open_mpi else {})}
+            return {}
+        if self.fabric or column in FABRICS:
+            return FABRICS[column].settings if column == self.fabric else None
         if self.component:
             return {"OMPI_MCA_osc": self.component} if column == "created" else None
         if column == "allocated" and open_mpi:
@@ -116,3 +137,5 @@ def contenders_of(hosts: list[Mpi], peers: list[Mpi]) -> Iterator[Contender]:
             yield Contender(mpi, plumb=True)
         if mpi in peers and mpi.key == "openmpi4":
             yield Contender(mpi, component="pt2pt")
+    if peers:
+        yield from (Contender(hosts[0], fabric=fabric) for fabric in FABRICS)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from contenders import COLUMNS, Contender, Mpi, SetupError
+from contenders import COLUMNS, FABRICS, Contender, SetupError
 
 ROOT = Path(__file__).resolve().parent.parent
 WATER = ROOT / "tests" / "mpi" / "nwchem" / "water.nw"
@@ -65,23 +66,28 @@ class Runner:
         self._build = build
         self._seconds = seconds
         self._log = log
+        self._compiled: set[Path] = set()
         self._energy: float | None = None
         log.write_text("")
 
-    def program(self, mpi: Mpi) -> Path:
-        """rma-bench for this MPI, compiled if it is older than its sources."""
-        program = self._build / "bench" / f"rma-bench-{mpi.family}-{mpi.version}"
-        folder = ROOT / "bench" / "rma"
-        newest = max(source.stat().st_mtime for source in folder.iterdir())
-        if not program.is_file() or program.stat().st_mtime < newest:
+    def program(self, contender: Contender) -> Path:
+        """The benchmark for this contender, compiled at its first use."""
+        mpi, bench = contender.mpi, ROOT / "bench"
+        name, sources, libraries = "rma-bench", sorted(bench.glob("rma/*.c")), []
+        if contender.fabric:
+            name, libraries = f"direct-{contender.fabric}", FABRICS[contender.fabric].libraries
+            sources = [bench / source for source in ("rma/main.c", "rma/trial.c", "direct/cases.c",
+                                                     f"direct/{contender.fabric}.c")]
+        program = self._build / "bench" / f"{name}-{mpi.family}-{mpi.version}"
+        if program not in self._compiled:
             # A packaged wrapper may name a compiler that is not installed, and set no run path.
             compiler = dict.fromkeys(["OMPI_CC", "MPICH_CC"], os.environ.get("CC", "cc"))
-            sources = map(str, sorted(folder.glob("*.c")))
             flags = ["-O2", "-pthread", f"-Wl,-rpath,{mpi.mpicc.parent.parent / 'lib'}"]
-            outcome = self._run([str(mpi.mpicc), *flags, *sources, "-o", str(program)], compiler,
-                                timeout=120)
+            command = [mpi.mpicc, *flags, *sources, *libraries, "-o", program]
+            outcome = self._run(list(map(str, command)), compiler, timeout=120)
             if outcome.failure:
-                raise SetupError(f"cannot compile for {mpi.name}:\n{outcome.output}")
+                raise SetupError(f"cannot compile for {contender.name}:\n{outcome.output}")
+            self._compiled.add(program)
         return program
 
     def measure(self, contender: Contender, probes: list[Probe]) -> None:
@@ -107,8 +113,8 @@ class Runner:
             failure = await_job(job, timeout)
             outcome = Outcome(output.read_text(errors="replace"), time.monotonic() - start, failure)
         with self._log.open("a") as log:
-            words = [f"{name}={value}" for name, value in settings.items()] + command
-            log.write(f"$ {' '.join(words)}\n{outcome.output}\n")
+            words = [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
+            log.write(f"$ {' '.join([*words, shlex.join(command)])}\n{outcome.output}\n")
         return outcome
 
     def _start(self, contender: Contender, probe: Probe, command: list[str],
@@ -122,7 +128,7 @@ class Runner:
 
     def _benchmark(self, contender: Contender, probes: list[Probe]) -> list[Probe]:
         """Returns the probes after one that ended the job."""
-        command = [str(self.program(contender.mpi)), COLUMNS[probes[0].column].flavor,
+        command = [str(self.program(contender)), COLUMNS[probes[0].column].flavor,
                    str(self._seconds), *(probe.case for probe in probes)]
         # Only a last resort: rma-bench has a watchdog for each case.
         timeout = (len(probes) + 1) * (10 + 40 * self._seconds)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from contenders import Contender
+from contenders import FABRICS, Contender
 from jobs import Probe, Results
 
 KIB = 1024
@@ -135,6 +135,10 @@ def operation_targets() -> Iterator[Target]:
             if goal is not None and row != "allocate":
                 allocated = race(row, title, Probe("allocated", case), goal)
                 yield replace(allocated, probes=[Probe(column, case)])
+    for column in FABRICS:
+        for row, title, case, _ in OPERATIONS:
+            if row in ("put", "get", "put-1m", "get-1m"):
+                yield race(row, title, Probe(column, case), 1.1)
 
 
 def other_targets() -> Iterator[Target]:

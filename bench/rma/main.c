@@ -24,10 +24,11 @@ static void give_up(int signal_number) {
 
 static void arm_watchdog(double seconds) { alarm(8 + (unsigned)(40 * seconds)); }
 
-static const struct bench_case* find_case(const struct bench_case* list, const char* name,
-                                          size_t length) {
-  for (; list->name != NULL; ++list) {
-    if (strlen(list->name) == length && strncmp(list->name, name, length) == 0) return list;
+static const struct bench_case* find_case(const char* name, size_t length) {
+  for (const struct bench_case* const* list = kCaseLists; *list != NULL; ++list) {
+    for (const struct bench_case* each = *list; each->name != NULL; ++each) {
+      if (strlen(each->name) == length && strncmp(each->name, name, length) == 0) return each;
+    }
   }
   return NULL;
 }
@@ -35,8 +36,7 @@ static const struct bench_case* find_case(const struct bench_case* list, const c
 // Null if `text` is not a case.
 static const struct bench_case* parse_case(char* text, struct trial* trial) {
   const size_t length = strcspn(text, ":");
-  const struct bench_case* which = find_case(kOperationCases, text, length);
-  if (which == NULL) which = find_case(kResourceCases, text, length);
+  const struct bench_case* which = find_case(text, length);
   if (which == NULL) return NULL;
   trial->bytes = which->bytes;
   size_t* const fields[] = {&trial->bytes, &trial->origin_offset, &trial->target_offset};

@@ -1,9 +1,7 @@
-// The cases that time operations and synchronisation.
+#include "operations.h"
 
 #include <pthread.h>
 #include <string.h>
-
-#include "trial.h"
 
 enum { kCell = 8, kThreads = 4 };
 enum { kPatchSide = 64, kPatchRow = 512, kPatchBytes = kPatchSide * kPatchSide * kCell };
@@ -23,19 +21,6 @@ void put_bytes(struct trial* trial, long iterations) {
     MPI_Put(trial->buffer, bytes, MPI_BYTE, kTarget, place, bytes, MPI_BYTE, trial->window.handle);
     MPI_Win_flush(kTarget, trial->window.handle);
   }
-}
-
-void expect_buffer(struct trial* trial, unsigned char* image) {
-  if (trial->rank == kTarget) memcpy(image, trial->buffer, trial->bytes);
-}
-
-static void expect_buffer_everywhere(struct trial* trial, unsigned char* image) {
-  memcpy(image, trial->buffer, trial->bytes);
-}
-
-static void prepare_get(struct trial* trial) {
-  memcpy(trial->exposed, trial->buffer, trial->bytes);
-  if (trial->rank == kOrigin) memset(trial->buffer, 0, trial->bytes);
 }
 
 static void get_bytes(struct trial* trial, long iterations) {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "trial.h"
+#include "operations.h"
 
 static double largest(double value) {
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
@@ -126,7 +126,7 @@ static void use_regions(struct trial* trial, long iterations) {
   free(memory);
 }
 
-const struct bench_case kResourceCases[] = {
+static const struct bench_case kResourceCases[] = {
     {.name = "allocate", .bytes = 65536, .no_window = true, .run = allocate_and_free},
     {.name = "windows", .bytes = 100, .any_size = true, .no_window = true, .run = make_windows},
     {.name = "regions", .bytes = 1000, .any_size = true, .no_window = true, .run = use_regions},
@@ -150,3 +150,5 @@ const struct bench_case kResourceCases[] = {
     {.name = "asleep", .bytes = 8, .measure = processor_time_asleep, .expect = expect_buffer},
     {0},
 };
+
+const struct bench_case* const kCaseLists[] = {kOperationCases, kResourceCases, NULL};

@@ -59,6 +59,19 @@ void close_window(enum flavor flavor, struct window* window) {
   }
 }
 
+void expect_buffer(struct trial* trial, unsigned char* image) {
+  if (trial->rank == kTarget) memcpy(image, trial->buffer, trial->bytes);
+}
+
+void expect_buffer_everywhere(struct trial* trial, unsigned char* image) {
+  memcpy(image, trial->buffer, trial->bytes);
+}
+
+void prepare_get(struct trial* trial) {
+  memcpy(trial->exposed, trial->buffer, trial->bytes);
+  if (trial->rank == kOrigin) memset(trial->buffer, 0, trial->bytes);
+}
+
 static unsigned char* past_page_boundary(void* memory, size_t offset) {
   return (unsigned char*)memory + (-(uintptr_t)memory % kPage) + offset;
 }
@@ -133,6 +146,7 @@ static double run_on_window(const struct bench_case* which, struct trial* trial)
   if (!which->own_epochs) MPI_Win_lock_all(0, window);
   const double figure = figure_of(which, trial);
   if (!which->own_epochs) MPI_Win_unlock_all(window);
+  if (which->finish != NULL) which->finish();
   MPI_Barrier(MPI_COMM_WORLD);
 
   unsigned char* image = allocate_zeroed(window_bytes);

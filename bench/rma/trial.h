@@ -59,13 +59,13 @@ struct bench_case {
   void (*run)(struct trial*, long iterations);
   // In place of `run`: measures once, and returns the figure at the origin.
   double (*measure)(struct trial*);
+  void (*finish)(void);
   // Turns `image`, which holds zeros, into what this rank's `exposed` must hold at the end.
   void (*expect)(struct trial*, unsigned char* image);
 };
 
-// Each ends with an entry that has no name.
-extern const struct bench_case kOperationCases[];
-extern const struct bench_case kResourceCases[];
+// The program's cases. It ends with a null, and each list with a case that has no name.
+extern const struct bench_case* const kCaseLists[];
 
 // Collective. Sets `*figure` at the origin, in seconds per iteration unless the case measures
 // something else, and returns whether all ranks hold the right data.
@@ -77,14 +77,10 @@ void close_window(enum flavor flavor, struct window* window);
 void* allocate_zeroed(size_t bytes);
 double clock_seconds(void);
 
-// Steps that both lists of cases use.
-void put_bytes(struct trial* trial, long iterations);
+// The buffer's pattern must reach the target's window. For a get it starts in every window, and the
+// origin's buffer must receive it.
 void expect_buffer(struct trial* trial, unsigned char* image);
-void prepare_operands(struct trial* trial);
-void sum_doubles(struct trial* trial, long iterations);
-void expect_sums(struct trial* trial, unsigned char* image);
-void prepare_every_second(struct trial* trial);
-void put_typed(struct trial* trial, long iterations);
-void expect_every_second(struct trial* trial, unsigned char* image);
+void prepare_get(struct trial* trial);
+void expect_buffer_everywhere(struct trial* trial, unsigned char* image);
 
 #endif  // PLUMB_BENCH_TRIAL_H
