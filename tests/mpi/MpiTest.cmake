@@ -18,13 +18,14 @@ endfunction()
 #                [LAUNCHER word...]         in place of `mpiexec -n RANKS`
 #                [WRAPPER word...]          a command that runs the rest
 #                [LINKED]                   the program links the adapter: no plumb-mpi
+#                [FAILS]                    the job must fail, as PRINTS shows; needs no COUNTS
 #                [LABELS label...] [TIMEOUT seconds])
 #
 # The test passes if the job succeeds, every rank writes a statistics line and all conditions hold.
 function(plumb_mpi_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "LINKED" "NAME;HOST;RANKS;TIMEOUT"
+  cmake_parse_arguments(PARSE_ARGV 0 arg "LINKED;FAILS" "NAME;HOST;RANKS;TIMEOUT"
                         "COMMAND;COUNTS;ENVIRONMENT;PRINTS;LAUNCHER;WRAPPER;LABELS")
-  if(NOT arg_COUNTS OR arg_UNPARSED_ARGUMENTS)
+  if(NOT (arg_COUNTS OR (arg_FAILS AND arg_PRINTS)) OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "plumb_mpi_test(${arg_NAME}) needs COUNTS and takes only its keywords")
   endif()
   if(NOT arg_TIMEOUT)
@@ -38,6 +39,9 @@ function(plumb_mpi_test)
   endif()
   list(TRANSFORM arg_COUNTS PREPEND "--count=")
   list(TRANSFORM arg_PRINTS PREPEND "--prints=")
+  if(arg_FAILS)
+    list(APPEND arg_PRINTS --fails)
+  endif()
   add_test(NAME ${arg_NAME}
            COMMAND ${arg_WRAPPER} "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_job.py"
                    --ranks=${arg_RANKS} --timeout=${arg_TIMEOUT} ${arg_COUNTS} ${arg_PRINTS}

@@ -20,15 +20,15 @@ def condition(text):
 
 
 def run(command, seconds):
-    """Returns the job's output and a list of its faults."""
+    """Returns the job's output and its exit status, which is None if it had to be ended."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, errors="replace") as job:
         try:
             output, _ = job.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             job.terminate()
-            return job.communicate()[0], [f"the job did not end within {seconds} s"]
-    return output, [f"the job ended with status {job.returncode}"] if job.returncode else []
+            return job.communicate()[0], None
+    return output, job.returncode
 
 
 def statistics_faults(output, ranks, conditions):
@@ -48,16 +48,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, required=True)
     parser.add_argument("--timeout", type=float, required=True, help="in seconds")
-    parser.add_argument("--count", type=condition, action="append", required=True,
+    parser.add_argument("--count", type=condition, action="append", default=[],
                         help="a condition on a field's sum over all ranks: tcp>0, shm=0")
     parser.add_argument("--prints", action="append", default=[],
                         help="a regular expression that the output must match")
+    parser.add_argument("--fails", action="store_true", help="the job must end with an error")
     parser.add_argument("command", nargs="+")
     arguments = parser.parse_args()
 
-    output, faults = run(arguments.command, arguments.timeout)
+    output, status = run(arguments.command, arguments.timeout)
     print(output, end="")
-    faults = faults or statistics_faults(output, arguments.ranks, arguments.count)
+    faults = []
+    if status is None:
+        faults.append(f"the job did not end within {arguments.timeout} s")
+    elif (status != 0) != arguments.fails:
+        faults.append(f"the job ended with status {status}")
+    elif not arguments.fails:
+        faults += statistics_faults(output, arguments.ranks, arguments.count)
     faults += [f"the output does not match {pattern}"
                for pattern in arguments.prints if not re.search(pattern, output)]
     for fault in faults:

@@ -1,0 +1,15 @@
+#include <mpi.h>
+#include <stddef.h>
+
+// Whether Fortran's handle names, in C, a window at `base`. Reads the last of the peer's 100 cells
+// in the epoch that Fortran opened.
+int same_window_in_c(MPI_Fint handle, const void* base, int peer, int* cell) {
+  MPI_Win window = MPI_Win_f2c(handle);
+  MPI_Get(cell, 1, MPI_INT, peer, 99, 1, MPI_INT, window);
+  MPI_Win_flush(peer, window);
+
+  void* found_base = NULL;
+  int found = 0;
+  MPI_Win_get_attr(window, MPI_WIN_BASE, &found_base, &found);
+  return found && found_base == base && MPI_Win_c2f(window) == handle;
+}

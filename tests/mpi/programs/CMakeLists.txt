@@ -1,0 +1,37 @@
+# Small C programs, for what shows only from outside a job.
+
+# program_job(NAME HOST TRANSPORT_SET keywords of plumb_mpi_test...)
+function(program_job name host transports)
+  # The hosts leak. The suite, which can tell their leaks from plumb's, checks for both.
+  plumb_mpi_test(NAME mpi.${host}.${transports}.${name} HOST ${host} RANKS 2 LABELS quick ${ARGN}
+                 ENVIRONMENT LSAN_OPTIONS=detect_leaks=0 ${${transports}_environment})
+endfunction()
+
+foreach(host IN LISTS PLUMB_MPI_HOSTS)
+  add_executable(ring_${host} ring.c)
+  add_executable(linked_ring_${host} ring.c)
+  add_executable(audited_${host} audited.c)
+  target_link_libraries(ring_${host} PRIVATE plumb_host_${host})
+  target_link_libraries(linked_ring_${host} PRIVATE plumb_mpi_${host} plumb_host_${host})
+  target_link_libraries(audited_${host} PRIVATE plumb_host_${host})
+  set_target_properties(audited_${host} PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+  foreach(program IN ITEMS ring linked_ring audited)
+    plumb_build_for(${program}_${host} mpi quick)
+  endforeach()
+
+  set(ring $<TARGET_FILE:ring_${host}>)
+  program_job(preloaded ${host} default COMMAND ${ring} COUNTS puts=2 gets=2 atomics=2 shm=6)
+  program_job(linked ${host} tcp LINKED COMMAND $<TARGET_FILE:linked_ring_${host}>
+              COUNTS puts=2 gets=2 atomics=2 tcp=6)
+  program_job(inside_finalize ${host} tcp_cma COMMAND ${ring} late COUNTS puts=4 tcp=12)
+  program_job(fatal_by_default ${host} default FAILS COMMAND ${ring} overrun
+              PRINTS "MPI_Put.*displacement 3")
+
+  program_job(audit ${host} default COMMAND $<TARGET_FILE:audited_${host}>
+              ENVIRONMENT PLUMB_AUDIT=1 COUNTS atomics=8 bounced=6 PRINTS
+              "plumb audit: rank 0: accumulate at .*add_from_packed_record.*: origin .* aligned to 1, needs 8. 3 calls, 96 bytes bounced"
+              "plumb audit: rank 1: get at .*get_doubles_as_floats.*: origin is float.* but target is ")
+  set_tests_properties(mpi.${host}.default.audit PROPERTIES FAIL_REGULAR_EXPRESSION add_cleanly)
+endforeach()
+
+program_job(session mpich tcp COMMAND $<TARGET_FILE:ring_mpich> session COUNTS puts=2 tcp=6)
