@@ -83,6 +83,8 @@ template <class T>
 struct buffer {
   using value_type = std::remove_const_t<T>;
 
+  buffer() = default;
+
   template <object_for<T> Object>
   buffer(Object&& object) : data(std::addressof(object)), count(1) {
     require_lasting<std::is_lvalue_reference_v<Object>>();
