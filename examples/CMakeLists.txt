@@ -6,6 +6,7 @@ project(plumb_examples LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(plumb REQUIRED)
+  find_package(MPI COMPONENTS C)  # Only for inside_mpi.
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
@@ -15,10 +16,7 @@ foreach(source IN ITEMS hello.c halo.cpp hash_table.cpp)
   target_link_libraries(${example} PRIVATE plumb::plumb)
 endforeach()
 
-if(NOT CMAKE_CROSSCOMPILING)
-  find_package(MPI QUIET COMPONENTS C)
-endif()
-if(MPI_C_FOUND)
+if(TARGET MPI::MPI_C)
   add_executable(inside_mpi inside_mpi.c)
   target_link_libraries(inside_mpi PRIVATE plumb::plumb MPI::MPI_C)
 endif()
