@@ -8,7 +8,7 @@ void require(long returned, const char* call) {
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-void* exchange(const struct trial* trial, const void* mine, size_t bytes) {
+void* exchange(const struct Trial* trial, const void* mine, size_t bytes) {
   const int other = trial->rank == kOrigin ? kTarget : kOrigin;
   int length = (int)bytes;
   MPI_Sendrecv_replace(&length, 1, MPI_INT, other, 0, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -32,7 +32,7 @@ void serve_until_all_arrive(void) {
 }
 
 // The origin does not wait for the target to notice the end, which would be on its clock.
-static void repeat(struct trial* trial, long iterations, void (*operation)(struct trial*)) {
+static void repeat(struct Trial* trial, long iterations, void (*operation)(struct Trial*)) {
   if (trial->rank == kOrigin) {
     for (long i = 0; i < iterations; ++i) operation(trial);
     MPI_Send(NULL, 0, MPI_BYTE, kTarget, 0, MPI_COMM_WORLD);
@@ -43,20 +43,20 @@ static void repeat(struct trial* trial, long iterations, void (*operation)(struc
   }
 }
 
-static void put_directly(struct trial* trial, long iterations) {
+static void put_directly(struct Trial* trial, long iterations) {
   repeat(trial, iterations, fabric_put);
 }
 
-static void get_directly(struct trial* trial, long iterations) {
+static void get_directly(struct Trial* trial, long iterations) {
   repeat(trial, iterations, fabric_get);
 }
 
-static void open_for_get(struct trial* trial) {
+static void open_for_get(struct Trial* trial) {
   prepare_get(trial);
   fabric_open(trial);
 }
 
-static const struct bench_case kDirectCases[] = {
+static const struct BenchCase kDirectCases[] = {
     {.name = "put",
      .bytes = 8,
      .any_size = true,
@@ -76,4 +76,4 @@ static const struct bench_case kDirectCases[] = {
     {0},
 };
 
-const struct bench_case* const kCaseLists[] = {kDirectCases, NULL};
+const struct BenchCase* const kCaseLists[] = {kDirectCases, NULL};

@@ -7,17 +7,17 @@
 #include "../rma/trial.h"
 
 // Both are collective, on two ranks.
-void fabric_open(struct trial* trial);
+void fabric_open(struct Trial* trial);
 void fabric_close(void);
 
 // Each returns when the data has arrived.
-void fabric_put(struct trial* trial);
-void fabric_get(struct trial* trial);
+void fabric_put(struct Trial* trial);
+void fabric_get(struct Trial* trial);
 
 void fabric_progress(void);
 
 // Swaps a record with the other rank. The result is the caller's to free.
-void* exchange(const struct trial* trial, const void* mine, size_t bytes);
+void* exchange(const struct Trial* trial, const void* mine, size_t bytes);
 
 // Drives the fabric until every rank has called this.
 void serve_until_all_arrive(void);

@@ -43,7 +43,7 @@ static void open_endpoint(void) {
   require(fi_enable(ofi.endpoint), "fi_enable");
 }
 
-void fabric_open(struct trial* trial) {
+void fabric_open(struct Trial* trial) {
   open_endpoint();
   char name[256];
   size_t length = sizeof name;
@@ -79,7 +79,7 @@ void fabric_progress(void) {
   ofi.completed = true;
 }
 
-static void transfer(struct trial* trial, bool write) {
+static void transfer(struct Trial* trial, bool write) {
   const struct iovec local = {trial->buffer, trial->bytes};
   const struct fi_msg_rma message = {.msg_iov = &local,
                                      .iov_count = 1,
@@ -100,5 +100,5 @@ static void transfer(struct trial* trial, bool write) {
   while (!ofi.completed) fabric_progress();
 }
 
-void fabric_put(struct trial* trial) { transfer(trial, true); }
-void fabric_get(struct trial* trial) { transfer(trial, false); }
+void fabric_put(struct Trial* trial) { transfer(trial, true); }
+void fabric_get(struct Trial* trial) { transfer(trial, false); }

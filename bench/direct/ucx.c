@@ -26,7 +26,7 @@ static void await(ucs_status_ptr_t request, const char* call) {
   ucp_request_free(request);
 }
 
-static void connect_workers(const struct trial* trial) {
+static void connect_workers(const struct Trial* trial) {
   const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                  .features = UCP_FEATURE_RMA};
   const ucp_worker_params_t defaults = {0};
@@ -42,7 +42,7 @@ static void connect_workers(const struct trial* trial) {
   free(theirs);
 }
 
-void fabric_open(struct trial* trial) {
+void fabric_open(struct Trial* trial) {
   connect_workers(trial);
   const ucp_mem_map_params_t range = {
       .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
@@ -70,7 +70,7 @@ void fabric_close(void) {
   ucp_cleanup(ucx.context);
 }
 
-void fabric_put(struct trial* trial) {
+void fabric_put(struct Trial* trial) {
   // A finished put is only local, so the flush follows it at once.
   ucs_status_ptr_t put =
       ucp_put_nbx(ucx.endpoint, trial->buffer, trial->bytes, ucx.remote, ucx.key, &kPlainRequest);
@@ -78,7 +78,7 @@ void fabric_put(struct trial* trial) {
   await(put, "ucp_put_nbx");
 }
 
-void fabric_get(struct trial* trial) {
+void fabric_get(struct Trial* trial) {
   await(ucp_get_nbx(ucx.endpoint, trial->buffer, trial->bytes, ucx.remote, ucx.key, &kPlainRequest),
         "ucp_get_nbx");
 }

@@ -24,9 +24,9 @@ static void give_up(int signal_number) {
 
 static void arm_watchdog(double seconds) { alarm(8 + (unsigned)(40 * seconds)); }
 
-static const struct bench_case* find_case(const char* name, size_t length) {
-  for (const struct bench_case* const* list = kCaseLists; *list != NULL; ++list) {
-    for (const struct bench_case* each = *list; each->name != NULL; ++each) {
+static const struct BenchCase* find_case(const char* name, size_t length) {
+  for (const struct BenchCase* const* list = kCaseLists; *list != NULL; ++list) {
+    for (const struct BenchCase* each = *list; each->name != NULL; ++each) {
       if (strlen(each->name) == length && strncmp(each->name, name, length) == 0) return each;
     }
   }
@@ -34,9 +34,9 @@ static const struct bench_case* find_case(const char* name, size_t length) {
 }
 
 // Null if `text` is not a case.
-static const struct bench_case* parse_case(char* text, struct trial* trial) {
+static const struct BenchCase* parse_case(char* text, struct Trial* trial) {
   const size_t length = strcspn(text, ":");
-  const struct bench_case* which = find_case(text, length);
+  const struct BenchCase* which = find_case(text, length);
   if (which == NULL) return NULL;
   trial->bytes = which->bytes;
   size_t* const fields[] = {&trial->bytes, &trial->origin_offset, &trial->target_offset};
@@ -49,15 +49,15 @@ static const struct bench_case* parse_case(char* text, struct trial* trial) {
   return *rest == '\0' && sized ? which : NULL;
 }
 
-static bool parse_arguments(int argc, char** argv, struct trial* common, bool* threads) {
+static bool parse_arguments(int argc, char** argv, struct Trial* common, bool* threads) {
   if (argc < 4) return false;
   while (strcmp(argv[1], kFlavorNames[common->flavor]) != 0) {
     if (common->flavor++ == kDynamic) return false;
   }
   common->seconds = strtod(argv[2], NULL);
   for (int i = 3; i < argc; ++i) {
-    struct trial trial = *common;
-    const struct bench_case* which = parse_case(argv[i], &trial);
+    struct Trial trial = *common;
+    const struct BenchCase* which = parse_case(argv[i], &trial);
     if (which == NULL) return false;
     *threads |= which->threads;
   }
@@ -65,7 +65,7 @@ static bool parse_arguments(int argc, char** argv, struct trial* common, bool* t
 }
 
 int main(int argc, char** argv) {
-  struct trial common = {.flavor = kAllocated};
+  struct Trial common = {.flavor = kAllocated};
   bool threads = false;
   if (!parse_arguments(argc, argv, &common, &threads)) {
     fputs(
@@ -92,7 +92,7 @@ int main(int argc, char** argv) {
   fflush(stdout);
 
   for (int i = 3; i < argc; ++i) {
-    struct trial trial = common;
+    struct Trial trial = common;
     double figure = 0;
     arm_watchdog(common.seconds);
     const bool right = run_trial(parse_case(argv[i], &trial), &trial, &figure);

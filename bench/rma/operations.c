@@ -6,14 +6,14 @@
 enum { kCell = 8, kThreads = 4 };
 enum { kPatchSide = 64, kPatchRow = 512, kPatchBytes = kPatchSide * kPatchSide * kCell };
 
-static void put_cell(struct trial* trial, int rank, size_t cell) {
+static void put_cell(struct Trial* trial, int rank, size_t cell) {
   MPI_Put(trial->buffer + cell * kCell, kCell, MPI_BYTE, rank,
           trial->places[rank] + (MPI_Aint)(cell * kCell), kCell, MPI_BYTE, trial->window.handle);
 }
 
 // Puts and gets ----------------------------------------------------------------------------------
 
-void put_bytes(struct trial* trial, long iterations) {
+void put_bytes(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   const int bytes = (int)trial->bytes;
   const MPI_Aint place = trial->places[kTarget];
@@ -23,7 +23,7 @@ void put_bytes(struct trial* trial, long iterations) {
   }
 }
 
-static void get_bytes(struct trial* trial, long iterations) {
+static void get_bytes(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   const int bytes = (int)trial->bytes;
   const MPI_Aint place = trial->places[kTarget];
@@ -34,17 +34,17 @@ static void get_bytes(struct trial* trial, long iterations) {
 }
 
 // The yardstick for copies, into the same kind of memory.
-static void copy_locally(struct trial* trial, long iterations) {
+static void copy_locally(struct Trial* trial, long iterations) {
   static void* (*volatile const kCopy)(void*, const void*, size_t) = memcpy;  // Not optimised out.
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) kCopy(trial->exposed, trial->buffer, trial->bytes);
 }
 
-static void expect_local_copy(struct trial* trial, unsigned char* image) {
+static void expect_local_copy(struct Trial* trial, unsigned char* image) {
   if (trial->rank == kOrigin) memcpy(image, trial->buffer, trial->bytes);
 }
 
-static void put_burst(struct trial* trial, long iterations) {
+static void put_burst(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) {
     for (size_t cell = 0; cell < trial->bytes / kCell; ++cell) put_cell(trial, kTarget, cell);
@@ -52,14 +52,14 @@ static void put_burst(struct trial* trial, long iterations) {
   }
 }
 
-static int doubles_in(const struct trial* trial) { return (int)(trial->bytes / sizeof(double)); }
+static int doubles_in(const struct Trial* trial) { return (int)(trial->bytes / sizeof(double)); }
 
-void prepare_every_second(struct trial* trial) {
+void prepare_every_second(struct Trial* trial) {
   MPI_Type_vector(doubles_in(trial), 1, 2, MPI_DOUBLE, &trial->type);
   MPI_Type_commit(&trial->type);
 }
 
-void put_typed(struct trial* trial, long iterations) {
+void put_typed(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) {
     MPI_Put(trial->buffer, doubles_in(trial), MPI_DOUBLE, kTarget, trial->places[kTarget], 1,
@@ -68,16 +68,16 @@ void put_typed(struct trial* trial, long iterations) {
   }
 }
 
-void expect_every_second(struct trial* trial, unsigned char* image) {
+void expect_every_second(struct Trial* trial, unsigned char* image) {
   if (trial->rank != kTarget) return;
   for (size_t at = 0; at + kCell <= trial->bytes; at += kCell) {
     memcpy(image + 2 * at, trial->buffer + at, kCell);
   }
 }
 
-struct worker {
+struct Worker {
   pthread_t thread;
-  struct trial* trial;
+  struct Trial* trial;
   size_t cell;
   long iterations;
 };
@@ -86,7 +86,7 @@ struct worker {
 enum { kCellsPerThread = 16, kThreadBytes = kThreads * kCellsPerThread * kCell };
 
 static void* put_own_cells(void* argument) {
-  const struct worker* worker = argument;
+  const struct Worker* worker = argument;
   for (long i = 0; i < worker->iterations; ++i) {
     put_cell(worker->trial, kTarget, worker->cell + (size_t)i % kCellsPerThread);
     MPI_Win_flush(kTarget, worker->trial->window.handle);
@@ -94,12 +94,12 @@ static void* put_own_cells(void* argument) {
   return NULL;
 }
 
-static void put_from_threads(struct trial* trial, long iterations) {
+static void put_from_threads(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
-  struct worker workers[kThreads];
+  struct Worker workers[kThreads];
   for (size_t i = 0; i < kThreads; ++i) {
     workers[i] =
-        (struct worker){.trial = trial, .cell = i * kCellsPerThread, .iterations = iterations};
+        (struct Worker){.trial = trial, .cell = i * kCellsPerThread, .iterations = iterations};
     if (pthread_create(&workers[i].thread, NULL, put_own_cells, &workers[i]) != 0) {
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
@@ -109,7 +109,7 @@ static void put_from_threads(struct trial* trial, long iterations) {
 
 // Single atomics ---------------------------------------------------------------------------------
 
-static int64_t add_one(struct trial* trial) {
+static int64_t add_one(struct Trial* trial) {
   const int64_t one = 1;
   int64_t old = -1;
   MPI_Fetch_and_op(&one, &old, MPI_INT64_T, kTarget, trial->places[kTarget], MPI_SUM,
@@ -118,12 +118,12 @@ static int64_t add_one(struct trial* trial) {
   return old;
 }
 
-static void fetch_and_add(struct trial* trial, long iterations) {
+static void fetch_and_add(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) trial->wrong |= add_one(trial) != trial->done + i;
 }
 
-static void compare_and_swap(struct trial* trial, long iterations) {
+static void compare_and_swap(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) {
     const int64_t expected = trial->done + i;
@@ -136,16 +136,16 @@ static void compare_and_swap(struct trial* trial, long iterations) {
   }
 }
 
-static void expect_count(struct trial* trial, unsigned char* image) {
+static void expect_count(struct Trial* trial, unsigned char* image) {
   if (trial->rank == kTarget) memcpy(image, &trial->done, sizeof trial->done);
 }
 
-static void contend(struct trial* trial, long iterations) {
+static void contend(struct Trial* trial, long iterations) {
   for (long i = 0; i < iterations; ++i) add_one(trial);
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void expect_contended_count(struct trial* trial, unsigned char* image) {
+static void expect_contended_count(struct Trial* trial, unsigned char* image) {
   const int64_t total = trial->done * trial->ranks;
   if (trial->rank == kTarget) memcpy(image, &total, sizeof total);
 }
@@ -155,7 +155,7 @@ static void compute_for(double seconds) {
   while (clock_seconds() < end) continue;
 }
 
-static double add_to_busy_target(struct trial* trial) {
+static double add_to_busy_target(struct Trial* trial) {
   enum { kAdds = 20 };
   fetch_and_add(trial, 1);  // Takes a deferred lock and opens a connection beforehand.
   trial->done = 1;
@@ -172,20 +172,20 @@ static double add_to_busy_target(struct trial* trial) {
 // Small whole numbers, whose sums are exact.
 static double operand(size_t index) { return (double)(1 + index % 97); }
 
-void prepare_operands(struct trial* trial) {
+void prepare_operands(struct Trial* trial) {
   for (size_t i = 0; i < trial->bytes / sizeof(double); ++i) {
     const double value = operand(i);
     memcpy(trial->buffer + i * sizeof value, &value, sizeof value);
   }
 }
 
-static void prepare_patch(struct trial* trial) {
+static void prepare_patch(struct Trial* trial) {
   prepare_operands(trial);
   MPI_Type_vector(doubles_in(trial) / kPatchSide, kPatchSide, kPatchRow, MPI_DOUBLE, &trial->type);
   MPI_Type_commit(&trial->type);
 }
 
-void sum_doubles(struct trial* trial, long iterations) {
+void sum_doubles(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   const bool patch = trial->type != MPI_DATATYPE_NULL;
   const int count = doubles_in(trial);
@@ -197,7 +197,7 @@ void sum_doubles(struct trial* trial, long iterations) {
   }
 }
 
-void expect_sums(struct trial* trial, unsigned char* image) {
+void expect_sums(struct Trial* trial, unsigned char* image) {
   if (trial->rank != kTarget) return;
   const size_t row = trial->type != MPI_DATATYPE_NULL ? kPatchRow : kPatchSide;
   for (size_t i = 0; i < trial->bytes / sizeof(double); ++i) {
@@ -206,7 +206,7 @@ void expect_sums(struct trial* trial, unsigned char* image) {
   }
 }
 
-static void replace_bytes(struct trial* trial, long iterations) {
+static void replace_bytes(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   const int bytes = (int)trial->bytes;
   for (long i = 0; i < iterations; ++i) {
@@ -218,7 +218,7 @@ static void replace_bytes(struct trial* trial, long iterations) {
 
 // Synchronisation --------------------------------------------------------------------------------
 
-static void put_under_lock(struct trial* trial, long iterations) {
+static void put_under_lock(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) {
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, kTarget, 0, trial->window.handle);
@@ -228,7 +228,7 @@ static void put_under_lock(struct trial* trial, long iterations) {
 }
 
 // Every rank below `origins` puts to the next.
-static void put_between_fences(struct trial* trial, long iterations, int origins) {
+static void put_between_fences(struct Trial* trial, long iterations, int origins) {
   MPI_Win_fence(MPI_MODE_NOPRECEDE, trial->window.handle);
   for (long left = iterations; left > 0; --left) {
     if (trial->rank < origins) put_cell(trial, (trial->rank + 1) % trial->ranks, 0);
@@ -236,15 +236,15 @@ static void put_between_fences(struct trial* trial, long iterations, int origins
   }
 }
 
-static void put_and_fence(struct trial* trial, long iterations) {
+static void put_and_fence(struct Trial* trial, long iterations) {
   put_between_fences(trial, iterations, 1);
 }
 
-static void put_round_ring(struct trial* trial, long iterations) {
+static void put_round_ring(struct Trial* trial, long iterations) {
   put_between_fences(trial, iterations, trial->ranks);
 }
 
-static void put_between_neighbors(struct trial* trial, long iterations) {
+static void put_between_neighbors(struct Trial* trial, long iterations) {
   if (trial->rank > kTarget) return;
   const int other = trial->rank == kOrigin ? kTarget : kOrigin;
   MPI_Group world;
@@ -265,12 +265,12 @@ static void put_between_neighbors(struct trial* trial, long iterations) {
   MPI_Group_free(&world);
 }
 
-static void flush_nothing(struct trial* trial, long iterations) {
+static void flush_nothing(struct Trial* trial, long iterations) {
   if (trial->rank != kOrigin) return;
   for (long i = 0; i < iterations; ++i) MPI_Win_flush_local_all(trial->window.handle);
 }
 
-const struct bench_case kOperationCases[] = {
+const struct BenchCase kOperationCases[] = {
     {.name = "put", .bytes = kCell, .any_size = true, .run = put_bytes, .expect = expect_buffer},
     {.name = "get",
      .bytes = kCell,

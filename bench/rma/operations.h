@@ -5,14 +5,14 @@
 
 #include "trial.h"
 
-extern const struct bench_case kOperationCases[];
+extern const struct BenchCase kOperationCases[];
 
-void put_bytes(struct trial* trial, long iterations);
-void prepare_operands(struct trial* trial);
-void sum_doubles(struct trial* trial, long iterations);
-void expect_sums(struct trial* trial, unsigned char* image);
-void prepare_every_second(struct trial* trial);
-void put_typed(struct trial* trial, long iterations);
-void expect_every_second(struct trial* trial, unsigned char* image);
+void put_bytes(struct Trial* trial, long iterations);
+void prepare_operands(struct Trial* trial);
+void sum_doubles(struct Trial* trial, long iterations);
+void expect_sums(struct Trial* trial, unsigned char* image);
+void prepare_every_second(struct Trial* trial);
+void put_typed(struct Trial* trial, long iterations);
+void expect_every_second(struct Trial* trial, unsigned char* image);
 
 #endif  // PLUMB_BENCH_OPERATIONS_H

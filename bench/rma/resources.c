@@ -14,7 +14,7 @@ static double largest(double value) {
 }
 
 // A size in /proc/self/status, such as "VmRSS:".
-static double status_bytes(struct trial* trial, const char* key) {
+static double status_bytes(struct Trial* trial, const char* key) {
   double kibibytes = 0;
   FILE* status = fopen("/proc/self/status", "r");
   if (status != NULL) {
@@ -33,19 +33,19 @@ static double heap_bytes(void) {
   return (double)(heap.uordblks + heap.hblkhd);
 }
 
-static double resident(struct trial* trial) {
+static double resident(struct Trial* trial) {
   MPI_Barrier(MPI_COMM_WORLD);
   return largest(status_bytes(trial, "VmRSS:"));
 }
 
 // Enough traffic to touch every ring and buffer.
-static double resident_after_use(struct trial* trial) {
+static double resident_after_use(struct Trial* trial) {
   trial->done = 1000;
   sum_doubles(trial, trial->done);
   return resident(trial);
 }
 
-static double peak_growth(struct trial* trial) {
+static double peak_growth(struct Trial* trial) {
   const double before = status_bytes(trial, "VmRSS:");
   MPI_Barrier(MPI_COMM_WORLD);
   trial->done = 2;
@@ -54,14 +54,14 @@ static double peak_growth(struct trial* trial) {
   return largest(status_bytes(trial, "VmHWM:") - before);
 }
 
-static double heap_for_layout(struct trial* trial) {
+static double heap_for_layout(struct Trial* trial) {
   const double before = heap_bytes();
   prepare_every_second(trial);
   put_typed(trial, 1);
   return heap_bytes() - before;
 }
 
-static double processor_time_asleep(struct trial* trial) {
+static double processor_time_asleep(struct Trial* trial) {
   const struct timespec settle = {.tv_nsec = 50000000};
   const struct timespec nap = {.tv_nsec = 250000000};
   put_bytes(trial, 100);
@@ -72,16 +72,16 @@ static double processor_time_asleep(struct trial* trial) {
   return largest((double)(clock() - before) / CLOCKS_PER_SEC);
 }
 
-static void allocate_and_free(struct trial* trial, long iterations) {
+static void allocate_and_free(struct Trial* trial, long iterations) {
   for (long i = 0; i < iterations; ++i) {
-    struct window window = open_window(trial->flavor, trial->bytes);
+    struct Window window = open_window(trial->flavor, trial->bytes);
     close_window(trial->flavor, &window);
   }
 }
 
 // Has `count` small windows open at once. Returns the bytes of heap that each then took.
-static double hold_windows(struct trial* trial, size_t count) {
-  struct window* windows = allocate_zeroed(count * sizeof *windows);
+static double hold_windows(struct Trial* trial, size_t count) {
+  struct Window* windows = allocate_zeroed(count * sizeof *windows);
   const double before = heap_bytes();
   for (size_t i = 0; i < count; ++i) windows[i] = open_window(trial->flavor, sizeof(double));
   const double grown = heap_bytes() - before;
@@ -91,19 +91,19 @@ static double hold_windows(struct trial* trial, size_t count) {
 }
 
 // In these three cases the size is a number of windows or regions.
-static double heap_per_window(struct trial* trial) {
-  struct window first = open_window(trial->flavor, 1);  // Bears the costs that come only once.
+static double heap_per_window(struct Trial* trial) {
+  struct Window first = open_window(trial->flavor, 1);  // Bears the costs that come only once.
   const double each = hold_windows(trial, trial->bytes);
   close_window(trial->flavor, &first);
   return largest(each);
 }
 
-static void make_windows(struct trial* trial, long iterations) {
+static void make_windows(struct Trial* trial, long iterations) {
   for (long i = 0; i < iterations; ++i) hold_windows(trial, trial->bytes);
 }
 
 // Every rank attaches regions of one byte, and the origin puts to each of the target's.
-static void use_regions(struct trial* trial, long iterations) {
+static void use_regions(struct Trial* trial, long iterations) {
   const size_t count = trial->bytes;
   unsigned char* memory = allocate_zeroed(count);
   MPI_Win window;
@@ -126,7 +126,7 @@ static void use_regions(struct trial* trial, long iterations) {
   free(memory);
 }
 
-static const struct bench_case kResourceCases[] = {
+static const struct BenchCase kResourceCases[] = {
     {.name = "allocate", .bytes = 65536, .no_window = true, .run = allocate_and_free},
     {.name = "windows", .bytes = 100, .any_size = true, .no_window = true, .run = make_windows},
     {.name = "regions", .bytes = 1000, .any_size = true, .no_window = true, .run = use_regions},
@@ -151,4 +151,4 @@ static const struct bench_case kResourceCases[] = {
     {0},
 };
 
-const struct bench_case* const kCaseLists[] = {kOperationCases, kResourceCases, NULL};
+const struct BenchCase* const kCaseLists[] = {kOperationCases, kResourceCases, NULL};

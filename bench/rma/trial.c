@@ -28,8 +28,8 @@ void* allocate_zeroed(size_t bytes) {
   return memory;
 }
 
-struct window open_window(enum flavor flavor, size_t bytes) {
-  struct window window;
+struct Window open_window(enum Flavor flavor, size_t bytes) {
+  struct Window window;
   const MPI_Aint size = (MPI_Aint)bytes;
   if (flavor == kAllocated) {
     MPI_Win_allocate(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.memory, &window.handle);
@@ -49,7 +49,7 @@ struct window open_window(enum flavor flavor, size_t bytes) {
   return window;
 }
 
-void close_window(enum flavor flavor, struct window* window) {
+void close_window(enum Flavor flavor, struct Window* window) {
   if (flavor == kDynamic) MPI_Win_detach(window->handle, window->memory);
   MPI_Win_free(&window->handle);
   if (flavor == kCreated) {
@@ -59,15 +59,15 @@ void close_window(enum flavor flavor, struct window* window) {
   }
 }
 
-void expect_buffer(struct trial* trial, unsigned char* image) {
+void expect_buffer(struct Trial* trial, unsigned char* image) {
   if (trial->rank == kTarget) memcpy(image, trial->buffer, trial->bytes);
 }
 
-void expect_buffer_everywhere(struct trial* trial, unsigned char* image) {
+void expect_buffer_everywhere(struct Trial* trial, unsigned char* image) {
   memcpy(image, trial->buffer, trial->bytes);
 }
 
-void prepare_get(struct trial* trial) {
+void prepare_get(struct Trial* trial) {
   memcpy(trial->exposed, trial->buffer, trial->bytes);
   if (trial->rank == kOrigin) memset(trial->buffer, 0, trial->bytes);
 }
@@ -84,7 +84,7 @@ static int compare_times(const void* a, const void* b) {
 
 // Doubles the batch until it is long enough to time, and then takes the median of such batches. A
 // case that is far too slow for its time gives what it has.
-static double median_time(const struct bench_case* which, struct trial* trial) {
+static double median_time(const struct BenchCase* which, struct Trial* trial) {
   double times[kMostBatches];
   int batches = 0;
   bool warm = false;
@@ -116,11 +116,11 @@ static double median_time(const struct bench_case* which, struct trial* trial) {
   return times[batches / 2];
 }
 
-static double figure_of(const struct bench_case* which, struct trial* trial) {
+static double figure_of(const struct BenchCase* which, struct Trial* trial) {
   return which->measure != NULL ? which->measure(trial) : median_time(which, trial);
 }
 
-static void expose(struct trial* trial, size_t bytes) {
+static void expose(struct Trial* trial, size_t bytes) {
   trial->window = open_window(trial->flavor, bytes);
   trial->exposed = past_page_boundary(trial->window.memory, trial->target_offset);
   MPI_Aint place = trial->exposed - (unsigned char*)trial->window.memory;
@@ -129,7 +129,7 @@ static void expose(struct trial* trial, size_t bytes) {
   MPI_Allgather(&place, 1, MPI_AINT, trial->places, 1, MPI_AINT, MPI_COMM_WORLD);
 }
 
-static double run_on_window(const struct bench_case* which, struct trial* trial) {
+static double run_on_window(const struct BenchCase* which, struct Trial* trial) {
   const size_t data = trial->bytes * (which->spread > 0 ? which->spread : 1);
   // Whole pages: MPICH 4.0 misplaces data in an allocated window of an odd size.
   const size_t window_bytes = ((trial->target_offset + data) / kPage + kSparePages) * kPage;
@@ -162,7 +162,7 @@ static double run_on_window(const struct bench_case* which, struct trial* trial)
   return figure;
 }
 
-bool run_trial(const struct bench_case* which, struct trial* trial, double* figure) {
+bool run_trial(const struct BenchCase* which, struct Trial* trial, double* figure) {
   MPI_Comm_rank(MPI_COMM_WORLD, &trial->rank);
   MPI_Comm_size(MPI_COMM_WORLD, &trial->ranks);
   trial->type = MPI_DATATYPE_NULL;

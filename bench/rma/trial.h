@@ -11,22 +11,22 @@
 // Rank 0 is the origin and holds the clock. Rank 1 is the target.
 enum { kOrigin = 0, kTarget = 1 };
 
-enum flavor {
+enum Flavor {
   kAllocated,
   kCreated,   // Over malloc's memory.
   kAllocMem,  // Created, over MPI_Alloc_mem's.
   kDynamic,   // With MPI_Alloc_mem's memory attached.
 };
 
-struct window {
+struct Window {
   MPI_Win handle;
   void* memory;
 };
 
-struct trial {
+struct Trial {
   // What was asked for. The offsets count from a page boundary, so that every MPI meets the same
   // alignments.
-  enum flavor flavor;
+  enum Flavor flavor;
   double seconds;
   size_t bytes;
   size_t origin_offset;
@@ -34,7 +34,7 @@ struct trial {
 
   int rank;
   int ranks;
-  struct window window;
+  struct Window window;
   unsigned char* buffer;   // Private, at the origin's offset. Starts as a pattern without zeros.
   unsigned char* exposed;  // In this rank's window, at the target's offset. Starts as zeros.
   MPI_Aint* places;        // The displacement of each rank's `exposed`.
@@ -44,7 +44,7 @@ struct trial {
   bool wrong;    // A case saw a value that it did not expect.
 };
 
-struct bench_case {
+struct BenchCase {
   const char* name;
   size_t bytes;
   bool any_size;     // The command line may give another.
@@ -54,33 +54,33 @@ struct bench_case {
   bool no_window;    // It makes its own, if any.
   long least_batch;  // Iterations, where a batch has a large fixed cost.
 
-  void (*prepare)(struct trial*);
+  void (*prepare)(struct Trial*);
   // Every rank is called for every batch. One that has no part goes on to wait inside MPI.
-  void (*run)(struct trial*, long iterations);
+  void (*run)(struct Trial*, long iterations);
   // In place of `run`: measures once, and returns the figure at the origin.
-  double (*measure)(struct trial*);
+  double (*measure)(struct Trial*);
   void (*finish)(void);
   // Turns `image`, which holds zeros, into what this rank's `exposed` must hold at the end.
-  void (*expect)(struct trial*, unsigned char* image);
+  void (*expect)(struct Trial*, unsigned char* image);
 };
 
 // The program's cases. It ends with a null, and each list with a case that has no name.
-extern const struct bench_case* const kCaseLists[];
+extern const struct BenchCase* const kCaseLists[];
 
 // Collective. Sets `*figure` at the origin, in seconds per iteration unless the case measures
 // something else, and returns whether all ranks hold the right data.
-bool run_trial(const struct bench_case* which, struct trial* trial, double* figure);
+bool run_trial(const struct BenchCase* which, struct Trial* trial, double* figure);
 
-struct window open_window(enum flavor flavor, size_t bytes);
-void close_window(enum flavor flavor, struct window* window);
+struct Window open_window(enum Flavor flavor, size_t bytes);
+void close_window(enum Flavor flavor, struct Window* window);
 
 void* allocate_zeroed(size_t bytes);
 double clock_seconds(void);
 
 // The buffer's pattern must reach the target's window. For a get it starts in every window, and the
 // origin's buffer must receive it.
-void expect_buffer(struct trial* trial, unsigned char* image);
-void prepare_get(struct trial* trial);
-void expect_buffer_everywhere(struct trial* trial, unsigned char* image);
+void expect_buffer(struct Trial* trial, unsigned char* image);
+void prepare_get(struct Trial* trial);
+void expect_buffer_everywhere(struct Trial* trial, unsigned char* image);
 
 #endif  // PLUMB_BENCH_TRIAL_H

@@ -74,24 +74,24 @@ inline constexpr bool kIsInteger = (std::is_integral_v<T> && !std::is_same_v<T, 
 template <class T>
 inline constexpr bool kIsReal = std::is_floating_point_v<T> || std::is_same_v<T, Float128>;
 
+template <class T, class U>
+constexpr bool same_representation() {
+  if constexpr (kIsInteger<T> && kIsInteger<U>) {
+    return sizeof(T) == sizeof(U) && (T(-1) > T(0)) == (U(-1) > U(0));
+  } else {
+    return std::is_same_v<T, U>;
+  }
+}
+
 // The element with the representation of T, so `char` and `long long` have one too.
-template <class T>
+template <class T, std::size_t kIndex = 0>
 constexpr Element element_of() {
-  constexpr auto kSame = element_table([]<Element kElement>() {
-    using U = TypeOf<kElement>;
-    if constexpr (kIsInteger<T> && kIsInteger<U>) {
-      return sizeof(T) == sizeof(U) && (T(-1) > T(0)) == (U(-1) > U(0));
-    } else {
-      return std::is_same_v<T, U>;
-    }
-  });
-  constexpr std::size_t kFound = [&] {
-    std::size_t index = 0;
-    while (index < kElementCount && !kSame[index]) ++index;
-    return index;
-  }();
-  static_assert(kFound < kElementCount, "no element has the representation of this type");
-  return static_cast<Element>(kFound);
+  static_assert(kIndex < kElementCount, "no element has the representation of this type");
+  if constexpr (same_representation<T, std::tuple_element_t<kIndex, ElementTypes>>()) {
+    return static_cast<Element>(kIndex);
+  } else {
+    return element_of<T, kIndex + 1>();
+  }
 }
 
 // MPI 4.1's table of which operation is defined for which types.
