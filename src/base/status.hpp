@@ -53,6 +53,11 @@ class [[nodiscard]] Status {
   // The same failure as "context: message". Success stays success.
   Status within(std::string_view context) const;
 
+  // For a series of steps that must all be taken: becomes `later` unless this is a failure already.
+  void keep_first(Status later) {
+    if (ok()) *this = std::move(later);
+  }
+
  private:
   struct Failure {
     Code code;

@@ -1,0 +1,216 @@
+#include "team/engine.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "base/counters.hpp"
+#include "base/settings.hpp"
+#include "kernels/copy.hpp"
+
+namespace plumb::core {
+
+// Sorts one peer's records between the engine and the service.
+class Engine::Sink final : public RecordSink {
+ public:
+  Sink(Engine& engine, Peer& from) : engine_(engine), from_(from) {}
+
+  void handle(const MessageHeader& header, ConstBytes payload) override {
+    if (!from_.gone.ok()) return;
+    if (header.kind == MessageKind::collective) {
+      add_to_letter(header, payload);
+    } else if (header.kind == MessageKind::obituary) {
+      const auto known = engine_.peers_.find(ProcessId{header.argument});
+      if (known != engine_.peers_.end()) engine_.mourn(known->second);
+    } else if (header.kind != MessageKind::ping) {
+      engine_.service_->handle(from_, header, payload);
+    }
+  }
+
+  Bytes place(const MessageHeader& header) override {
+    if (!from_.gone.ok()) return {};
+    engine_.landing_.push_back(&from_);
+    return engine_.service_->place(from_, header);
+  }
+
+  void placed(const MessageHeader& header) override {
+    std::erase(engine_.landing_, &from_);
+    if (from_.gone.ok()) engine_.service_->placed(from_, header);
+  }
+
+ private:
+  // A letter's pieces are sent together, so only the newest letter can be unfinished.
+  void add_to_letter(const MessageHeader& header, ConstBytes payload) {
+    std::vector<Letter>& letters = from_.letters;
+    if (letters.empty() || letters.back().bytes.size() >= letters.back().length) {
+      letters.push_back({header.context, header.argument, {}});
+    }
+    ByteString& bytes = letters.back().bytes;
+    bytes.insert(bytes.end(), payload.begin(), payload.end());
+  }
+
+  Engine& engine_;
+  Peer& from_;
+};
+
+std::uint64_t random_identifier() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1)(source);
+}
+
+Engine::Engine() : id_(ProcessId{random_identifier()}) {}
+
+Engine::~Engine() = default;
+
+Result<Transport*> Engine::open(TransportId id) {
+  std::unique_ptr<Transport>& slot = transports_[index_of(id)];
+  if (slot == nullptr) {
+    PLUMB_TRY(settings());
+    PLUMB_LET(opened, open_transport(id, {id_, *settings()}));
+    slot = std::move(opened);
+    const Abilities abilities = slot->abilities();
+    if (abilities.message || (abilities.copy && !abilities.copies_at_once)) {
+      polled_.push_back(slot.get());
+    }
+  }
+  return slot.get();
+}
+
+Peer& Engine::peer(ProcessId id) {
+  if (recent_peer_ == nullptr || recent_peer_->id != id) {
+    recent_peer_ = &peers_[id];
+    recent_peer_->id = id;
+  }
+  return *recent_peer_;
+}
+
+void Engine::note_output(Peer& peer) {
+  if (!std::exchange(peer.has_output, true)) with_output_.push_back(&peer);
+}
+
+Bytes Engine::append(Peer& to, const MessageHeader& header) {
+  note_output(to);
+  return to.outbox.append(header);
+}
+
+void Engine::append(Peer& to, MessageHeader header, ConstBytes payload) {
+  header.payload_bytes = static_cast<std::uint32_t>(payload.size());
+  copy_bytes(append(to, header).data(), payload.data(), payload.size());
+}
+
+void Engine::lend(Peer& to, MessageHeader header, ConstBytes payload) {
+  header.payload_bytes = static_cast<std::uint32_t>(payload.size());
+  note_output(to);
+  to.outbox.lend(header, payload);
+}
+
+Stream* Engine::stream_to(Peer& peer) {
+  if (!peer.gone.ok()) return nullptr;
+  if (peer.stream != nullptr) return peer.stream.get();
+  if (!peer.messenger) {
+    give_up_on(peer, fail(Code::protocol, "it sent a request before wire-up"));
+    return nullptr;
+  }
+  auto stream = transport(*peer.messenger).connect(peer.contact(*peer.messenger));
+  if (!stream.ok()) {
+    give_up_on(peer, stream.status());
+    return nullptr;
+  }
+  Counters::mine().count(Event::connections);
+  peer.stream = std::move(*stream);
+  return peer.stream.get();
+}
+
+void Engine::set_stalled(Peer& peer, bool stalled) {
+  stalled_peers_ -= static_cast<std::size_t>(std::exchange(peer.stalled, stalled));
+  stalled_peers_ += static_cast<std::size_t>(stalled);
+}
+
+bool Engine::push(Peer& to) {
+  if (to.outbox.backlog() == 0) return false;
+  bool moved = true;
+  if (Stream* stream = stream_to(to)) {
+    const Result<bool> drained = to.outbox.drain(*stream);
+    if (drained.ok()) {
+      moved = *drained;
+    } else {
+      give_up_on(to, drained.status());
+    }
+  }
+  if (!to.gone.ok()) to.outbox.clear();
+  set_stalled(to, to.outbox.backlog() > 0);
+  return moved;
+}
+
+bool Engine::drain_outboxes() {
+  bool moved = false;
+  for (Peer* peer : with_output_) moved |= push(*peer);
+  std::erase_if(with_output_, [](Peer* peer) {
+    peer->has_output = peer->outbox.backlog() > 0;
+    return !peer->has_output;
+  });
+  return moved;
+}
+
+bool Engine::poll() {
+  bool worked = false;
+  for (Transport* transport : polled_) worked |= transport->poll(*this);
+  if (has_output()) worked |= drain_outboxes();
+  return service_->advance() || worked;
+}
+
+void Engine::receive(ProcessId from, ConstBytes bytes) {
+  Peer& sender = peer(from);
+  if (!sender.gone.ok()) return;
+  Sink sink(*this, sender);
+  if (!sender.reassembler.feed(bytes, sink)) {
+    give_up_on(sender, fail(Code::protocol, "it sent bytes that are not a plumb message"));
+  }
+}
+
+Bytes Engine::landing_zone(ProcessId from) {
+  const Peer& sender = peer(from);
+  return sender.gone.ok() ? sender.reassembler.landing_zone() : Bytes();
+}
+
+void Engine::landed(ProcessId from, std::size_t bytes) {
+  Peer& sender = peer(from);
+  Sink sink(*this, sender);
+  sender.reassembler.landed(bytes, sink);
+}
+
+void Engine::lost(ProcessId peer_id, const Status& why) { give_up_on(peer(peer_id), why); }
+
+void Engine::check_on(Peer& peer) {
+  if (!peer.gone.ok() || peer.id == id_) return;
+  if (peer.messenger != TransportId::shm) {
+    if (peer.stream == nullptr) append(peer, {.kind = MessageKind::ping});
+    return;
+  }
+  const auto liveness = transport(TransportId::shm).liveness(peer.contact(TransportId::shm));
+  if (liveness == Transport::Liveness::running) return;
+  while (poll()) {  // Its last records count.
+  }
+  if (liveness == Transport::Liveness::finished) {
+    give_up_on(peer, fail(Code::peer_failed, "it has finalized already"));
+  } else {
+    give_up_on(peer, fail(Code::peer_failed, "its process ended without finalizing"));
+    mourn(peer);
+  }
+}
+
+void Engine::give_up_on(Peer& peer, const Status& why) {
+  if (peer.gone.ok()) peer.gone = why;
+}
+
+void Engine::mourn(Peer& peer) {
+  if (peer.id == id_) return;
+  give_up_on(peer, fail(Code::peer_failed, "another rank has lost it"));
+  peer.mourned = true;
+  anyone_mourned_ = true;
+}
+
+void Engine::abandon_landings(ConstBytes memory) {
+  for (Peer* peer : landing_) peer->reassembler.abandon(memory);
+}
+
+}  // namespace plumb::core

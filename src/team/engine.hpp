@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "base/status.hpp"
+#include "team/peer.hpp"
+#include "transports/transport.hpp"
+#include "wire/message.hpp"
+
+namespace plumb::core {
+
+// The layer above, which gives meaning to the records about windows. It may add to outboxes while
+// it handles a record, but not push them: a transport is still on the stack.
+class Service {
+ public:
+  virtual void handle(Peer& from, const MessageHeader& header, ConstBytes payload) = 0;
+  // As in RecordSink.
+  virtual Bytes place(Peer& from, const MessageHeader& header) = 0;
+  virtual void placed(Peer& from, const MessageHeader& header) = 0;
+
+  // Sends what was held back. May push. Returns whether it did anything.
+  virtual bool advance() = 0;
+
+ protected:
+  ~Service() = default;
+};
+
+// The process's transports and peers: moves records, and never waits. One lock guards all of it;
+// callers hold mutex() for every other function. Access to mapped memory never comes here.
+class Engine final : private Receiver {
+ public:
+  Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  std::mutex& mutex() { return mutex_; }
+  ProcessId id() const { return id_; }
+  void set_service(Service* service) { service_ = service; }
+
+  // Starts the transport if this is its first use.
+  Result<Transport*> open(TransportId id);
+  Transport& transport(TransportId id) const { return *transports_[index_of(id)]; }
+  // Those that are open and need polling.
+  std::span<Transport* const> polled() const { return polled_; }
+
+  // Made at first mention: a peer's first record may overtake the end of wire-up.
+  Peer& peer(ProcessId id);
+
+  // As in Outbox. The record leaves at the next push() or poll().
+  Bytes append(Peer& to, const MessageHeader& header);
+  void append(Peer& to, MessageHeader header, ConstBytes payload);
+  void lend(Peer& to, MessageHeader header, ConstBytes payload);
+  // Returns whether the stream took anything.
+  bool push(Peer& to);
+  // Opens the stream if there is none. Null if the peer is gone.
+  Stream* stream_to(Peer& peer);
+
+  // Receives, serves and sends. Returns whether anything happened.
+  bool poll();
+
+  bool has_output() const { return !with_output_.empty(); }
+  // Peers whose streams refuse bytes at present.
+  std::size_t stalled_peers() const { return stalled_peers_; }
+  bool anyone_mourned() const { return anyone_mourned_; }
+
+  // Looks whether the peer has ended, or makes sure that its end will be noticed.
+  void check_on(Peer& peer);
+  // Ends all traffic with the peer.
+  void give_up_on(Peer& peer, const Status& why);
+  void mourn(Peer& peer);
+
+  // No bulk payload lands in `memory` from now on.
+  void abandon_landings(ConstBytes memory);
+
+ private:
+  class Sink;
+
+  void receive(ProcessId from, ConstBytes bytes) override;
+  Bytes landing_zone(ProcessId from) override;
+  void landed(ProcessId from, std::size_t bytes) override;
+  void lost(ProcessId peer, const Status& why) override;
+
+  void note_output(Peer& peer);
+  void set_stalled(Peer& peer, bool stalled);
+  bool drain_outboxes();
+
+  std::mutex mutex_;
+  ProcessId id_;
+  Service* service_ = nullptr;
+  std::array<std::unique_ptr<Transport>, kTransportCount> transports_;
+  std::vector<Transport*> polled_;
+  // After the transports, since streams must end first.
+  std::unordered_map<ProcessId, Peer> peers_;
+  Peer* recent_peer_ = nullptr;
+  std::vector<Peer*> with_output_;
+  std::vector<Peer*> landing_;  // Peers in the middle of a bulk record.
+  std::size_t stalled_peers_ = 0;
+  bool anyone_mourned_ = false;
+};
+
+// Unpredictable, for identifiers that must not collide across processes.
+std::uint64_t random_identifier();
+
+}  // namespace plumb::core

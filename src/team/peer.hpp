@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/names.hpp"
+#include "team/outbox.hpp"
+#include "team/reassembler.hpp"
+#include "transports/transport.hpp"
+#include "wire/address.hpp"
+
+namespace plumb::core {
+
+// One step's data of a collective call.
+struct Letter {
+  std::uint64_t context = 0;
+  std::uint64_t length = 0;  // Whole when `bytes` has this many.
+  ByteString bytes;
+};
+
+// What the layer above keeps for a peer.
+class PeerState {
+ public:
+  virtual ~PeerState() = default;
+};
+
+// Another process, or this one. Lives as long as the engine, under its lock. The routes are settled
+// before the first team with this peer exists, and may be read without the lock afterwards.
+struct Peer {
+  ProcessId id{};
+  EndpointAddress address;
+  bool same_node = false;
+
+  std::optional<TransportId> messenger;
+  std::optional<TransportId> copier;
+
+  std::unique_ptr<Stream> stream;
+  Outbox outbox;
+  bool has_output = false;  // It is in the engine's list of outboxes to drain.
+  bool stalled = false;     // Its stream refused bytes at the last attempt.
+  Reassembler reassembler;
+  std::vector<Letter> letters;
+  std::unique_ptr<PeerState> state;
+
+  Status gone;           // Why nothing more will come from it.
+  bool mourned = false;  // Its end broke a wait somewhere, so its teams cannot go on.
+
+  Contact contact(TransportId transport) const {
+    const EndpointAddress::Entry* entry = address.find(transport);
+    return {id, same_node, entry != nullptr ? ConstBytes(entry->bytes) : ConstBytes()};
+  }
+};
+
+}  // namespace plumb::core

@@ -1,0 +1,203 @@
+#include "team/progress.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "base/settings.hpp"
+
+namespace plumb::core {
+namespace {
+
+constexpr unsigned kPollsPerTimestamp = 16;
+// The program counts as polling for this long after its latest timestamp.
+constexpr std::chrono::microseconds kPollingHorizon{100};
+// So a request that arrives just as the program turns to computing waits this long at most.
+constexpr std::chrono::microseconds kAgentNap{500};
+// Requests come in bursts, and waking costs more than a round trip.
+constexpr std::chrono::microseconds kAgentSpin{40};
+
+timespec to_timespec(Clock::duration time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  return {.tv_sec = seconds.count(), .tv_nsec = std::chrono::nanoseconds(time - seconds).count()};
+}
+
+}  // namespace
+
+Progress::~Progress() {
+  Lock held = lock();
+  if (agent_.joinable()) {
+    stopping_ = true;
+    hand_over(held);
+    rouse_watcher(held);
+    held.unlock();
+    agent_.join();
+    held.lock();
+  }
+  if (engine_.polled().empty()) return;
+  const auto deadline = Clock::now() + settings()->timeout;
+  const auto finished = [this] {
+    bool all = true;
+    for (Transport* transport : engine_.polled()) all &= transport->finish();
+    return all;
+  };
+  while ((engine_.has_output() || !finished()) && Clock::now() < deadline) {
+    if (!engine_.poll()) watch(held, Watcher::waiter, std::chrono::milliseconds(1));
+  }
+}
+
+Status Progress::prepare(const Lock& /*lock*/) {
+  if (watcher_bell_) return {};
+  PLUMB_LET(bell, Descriptor::from(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
+  watcher_bell_ = std::move(bell);
+  return {};
+}
+
+void Progress::note_ranks_on_node(std::size_t ranks) {
+  if (ranks > std::thread::hardware_concurrency()) crowded_.store(true, std::memory_order_relaxed);
+}
+
+bool Progress::poll_quietly(const Lock& lock) {
+  const std::size_t stalled = engine_.stalled_peers();
+  const bool worked = engine_.poll();
+  if (worked) notify(lock);
+  if (stalled == 0 && engine_.stalled_peers() > 0) rouse_watcher(lock);
+  return worked;
+}
+
+bool Progress::poll(const Lock& lock) {
+  if (++polls_ % kPollsPerTimestamp == 0 && agent_.joinable()) {
+    last_poll_ = Clock::now();
+    set_attentive(true);
+  }
+  return poll_quietly(lock);
+}
+
+bool Progress::poll_if_needed() {
+  if (!has_clients()) return false;
+  const Lock held(engine_.mutex(), std::try_to_lock);
+  return held.owns_lock() && poll(held);
+}
+
+void Progress::set_attentive(bool attentive) {
+  if (std::exchange(attentive_, attentive) == attentive) return;
+  for (Transport* transport : engine_.polled()) transport->set_attentive(attentive);
+}
+
+void Progress::notify(const Lock& lock) {
+  if (watcher_ == Watcher::waiter) rouse_watcher(lock);
+  if (sleepers_ == 0) return;
+  events_.fetch_add(1, std::memory_order_relaxed);  // The lock orders what it announces.
+  futex_wake_all(events_);
+}
+
+void Progress::rouse_watcher(const Lock& /*lock*/) {
+  if (watcher_ != Watcher::none) ::eventfd_write(watcher_bell_.get(), 1);
+}
+
+void Progress::hand_over(const Lock& /*lock*/) {
+  last_poll_ = {};
+  set_attentive(false);
+  if (!agent_.joinable() || watcher_ == Watcher::agent) return;
+  agent_bell_.fetch_add(1, std::memory_order_relaxed);
+  futex_wake_all(agent_bell_);
+}
+
+void Progress::sleep(Lock& lock, Clock::duration limit) {
+  if (!agent_.joinable() && watcher_ == Watcher::none) {
+    watch(lock, Watcher::waiter, limit);
+    notify(lock);  // A thread that still sleeps must become the watcher.
+    return;
+  }
+  hand_over(lock);
+  const std::uint32_t seen = events_.load(std::memory_order_relaxed);
+  ++sleepers_;
+  lock.unlock();
+  futex_wait(events_, seen, limit);
+  lock.lock();
+  --sleepers_;
+}
+
+void Progress::watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit) {
+  std::array<pollfd, kTransportCount + 1> watched{};
+  watched[0] = {.fd = watcher_bell_.get(), .events = POLLIN, .revents = 0};
+  const std::size_t transports = engine_.polled().size();
+  for (std::size_t i = 0; i < transports; ++i) {
+    const Sleep advice = engine_.polled()[i]->prepare_to_sleep();
+    watched[i + 1] = {.fd = advice.fd, .events = POLLIN, .revents = 0};
+    if (advice.limit && (!limit || *advice.limit < *limit)) limit = *advice.limit;
+  }
+  const timespec timeout = to_timespec(limit.value_or(Clock::duration()));
+
+  watcher_ = who;
+  lock.unlock();
+  ::ppoll(watched.data(), transports + 1, limit ? &timeout : nullptr, nullptr);
+  lock.lock();
+  watcher_ = Watcher::none;
+
+  eventfd_t rings = 0;
+  if (watched[0].revents != 0) ::eventfd_read(watcher_bell_.get(), &rings);
+  for (Transport* transport : engine_.polled().first(transports)) transport->woke();
+}
+
+Status Progress::start_agent(const Lock& /*lock*/) {
+  if (agent_.joinable()) return {};
+  // The thread inherits this mask, so the program's signals never land in it.
+  sigset_t all;
+  sigset_t previous;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  Status status;
+  try {
+    agent_ = std::thread([this] { run_agent(); });
+    ::pthread_setname_np(agent_.native_handle(), "plumb-agent");
+  } catch (const std::system_error& error) {
+    status = fail(Code::limit, "cannot start plumb's agent thread: {}; raise `ulimit -u` or `-v`",
+                  error.what());
+  }
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return status;
+}
+
+bool Progress::program_is_polling() const { return Clock::now() - last_poll_ < kPollingHorizon; }
+
+void Progress::serve_burst(Lock& lock) {
+  if (!poll_quietly(lock)) return;
+  // A sleeper that was just woken, or another rank, needs this processor more.
+  const auto spin = sleepers_ > 0 || crowded() ? Clock::duration() : Clock::duration(kAgentSpin);
+  auto quiet_since = Clock::now();
+  while (!stopping_ && !program_is_polling()) {
+    lock.unlock();
+    relax_processor();
+    lock.lock();
+    if (poll_quietly(lock)) {
+      quiet_since = Clock::now();
+    } else if (Clock::now() - quiet_since >= spin) {
+      return;
+    }
+  }
+}
+
+void Progress::run_agent() {
+  Lock held = lock();
+  while (!stopping_) {
+    serve_burst(held);
+    if (stopping_) break;
+    if (program_is_polling() || watcher_ != Watcher::none) {
+      const std::uint32_t seen = agent_bell_.load(std::memory_order_relaxed);
+      held.unlock();
+      futex_wait(agent_bell_, seen, kAgentNap);
+      held.lock();
+    } else {
+      set_attentive(false);
+      watch(held, Watcher::agent, std::nullopt);
+    }
+  }
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/descriptor.hpp"
+#include "base/futex.hpp"
+#include "team/engine.hpp"
+
+namespace plumb::core {
+
+// Decides which thread polls the engine, and how threads sleep when there is nothing to do.
+//
+// The program's threads poll while they wait. The agent thread covers the rest of the time: it naps
+// while they poll, so that messages do not wake it in vain, and otherwise sleeps on the transports'
+// descriptors. One thread at a time, the watcher, sleeps on those; the others sleep on `events_`.
+//
+// Functions that take a Lock need the engine's lock, and may release it for a while.
+class Progress {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  Progress(Engine& engine, void (*host_progress)()) : engine_(engine), drive_host_(host_progress) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  // Stops the agent, and gives what was sent time to leave.
+  ~Progress();
+
+  Engine& engine() const { return engine_; }
+  Lock lock() const { return Lock(engine_.mutex()); }
+
+  // Makes what sleeping needs, so that no wait can fail for lack of it.
+  Status prepare(const Lock& lock);
+
+  // Polls on behalf of a thread of the program.
+  bool poll(const Lock& lock);
+  // The same for a host's hook: does nothing if another thread is at it, or no window needs it.
+  bool poll_if_needed();
+
+  // From now on peers get answers, and outboxes drain, while the program computes.
+  Status start_agent(const Lock& lock);
+  // Counts the windows that send or serve messages.
+  void add_clients(int change) { clients_.fetch_add(change, std::memory_order_relaxed); }
+  bool has_clients() const { return clients_.load(std::memory_order_relaxed) > 0; }
+
+  // Makes sleepers look again, after a change that did not come from poll().
+  void notify(const Lock& lock);
+  // The same for the watcher, after a change in what it must watch.
+  void rouse_watcher(const Lock& lock);
+
+  // Sleeps until the engine has done something, or `limit` has passed.
+  void sleep(Lock& lock, Clock::duration limit);
+  // The caller is about to sleep on something else, so the agent must take over now.
+  void hand_over(const Lock& lock);
+
+  bool has_host() const { return drive_host_ != nullptr; }
+  // Without the lock.
+  void drive_host() const {
+    if (has_host()) drive_host_();
+  }
+
+  // Whether this node has more ranks than processors.
+  bool crowded() const { return crowded_.load(std::memory_order_relaxed); }
+  void note_ranks_on_node(std::size_t ranks);
+
+ private:
+  enum class Watcher : std::uint8_t { none, agent, waiter };
+
+  bool poll_quietly(const Lock& lock);
+  void watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit);
+  void set_attentive(bool attentive);
+  void run_agent();
+  bool program_is_polling() const;
+  void serve_burst(Lock& lock);
+
+  Engine& engine_;
+  void (*const drive_host_)();
+  // Both relaxed: hints, for which a late value costs only time.
+  std::atomic<int> clients_ = 0;
+  std::atomic<bool> crowded_ = false;
+
+  // The rest is under the engine's lock.
+  Descriptor watcher_bell_;
+  Watcher watcher_ = Watcher::none;
+  FutexWord events_ = 0;
+  int sleepers_ = 0;
+
+  unsigned polls_ = 0;
+  Clock::time_point last_poll_;  // By the program; renewed every few polls.
+  bool attentive_ = false;
+
+  std::thread agent_;
+  FutexWord agent_bell_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace plumb::core

@@ -1,0 +1,211 @@
+#include "team/wire_up.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/report.hpp"
+#include "base/settings.hpp"
+#include "team/identity.hpp"
+
+namespace plumb::core {
+namespace {
+
+constexpr std::array kNodeTransports{TransportId::shm, TransportId::cma};
+constexpr std::array kFabrics{TransportId::ofi, TransportId::ucx};
+
+// The node's transports come first. Only if they leave some pair apart does a second phase start
+// the network's, so a one-node job has no socket and loads no fabric.
+class WireUp {
+ public:
+  WireUp(Progress& progress, Exchange& exchange)
+      : progress_(progress),
+        engine_(progress.engine()),
+        exchange_(exchange),
+        address_(own_address(engine_.id())) {}
+
+  Result<std::shared_ptr<Team>> run() {
+    PLUMB_LET(offers, share(offer_node_transports()));
+    PLUMB_LET(findings, share(probe_node(offers)));
+    if (read_findings(findings)) {
+      PLUMB_LET(addresses, share(offer_network_transports()));
+      PLUMB_TRY(share(probe_network(addresses)));
+    }
+    if (!notice_.empty() && exchange_.rank() == 0) warn_once(notice_);
+    return std::make_shared<Team>(progress_, roster_, exchange_.rank(), context_);
+  }
+
+ private:
+  Result<std::vector<ByteString>> share(const Result<ByteString>& mine) {
+    PLUMB_LET(all, exchange_.all_gather(encode_contribution(mine)));
+    return decode_contributions(std::move(all));
+  }
+
+  static bool allowed(TransportId id) { return settings()->transports[index_of(id)]; }
+
+  // Keeps why a transport cannot be used, for the message if nothing else serves either.
+  void note_obstacle(TransportId id, const Status& why) {
+    obstacles_[index_of(id)] = why;
+    const bool missed = id == TransportId::shm || settings()->transports_named;
+    if (missed && notice_.empty()) {
+      notice_ = fmt::format("{} is not usable, so a slower transport serves: {}", name_of(id),
+                            why.message());
+    }
+  }
+
+  bool offer(TransportId id, Scope scope) {
+    if (!allowed(id)) return false;
+    const Result<Transport*> transport = engine_.open(id);
+    Result<ByteString> entry = transport.ok() ? (*transport)->address(scope) : transport.status();
+    if (!entry.ok()) {
+      note_obstacle(id, entry.status());
+      return false;
+    }
+    address_.entries.push_back({id, std::move(*entry)});
+    return true;
+  }
+
+  bool reaches(TransportId id, const Peer& peer) {
+    if (address_.find(id) == nullptr) return false;
+    const Status status = peer.address.find(id) == nullptr
+                              ? fail(Code::unreachable, "the peer does not offer it")
+                              : engine_.transport(id).probe(peer.contact(id));
+    if (!status.ok()) note_obstacle(id, status);
+    return status.ok();
+  }
+
+  Result<ByteString> offer_node_transports() {
+    PLUMB_TRY(settings());
+    const Progress::Lock lock = progress_.lock();
+    PLUMB_TRY(progress_.prepare(lock));
+    if (exchange_.size() > 1) {
+      for (const TransportId id : kNodeTransports) offer(id, Scope::node);
+      progress_.rouse_watcher(lock);
+    }
+    return WireWriter().put(random_identifier()).put_raw(encode(address_)).take();
+  }
+
+  Status meet(const std::vector<ByteString>& offers) {
+    Representation first;
+    for (int rank = 0; rank < exchange_.size(); ++rank) {
+      WireReader reader(offers[rank]);
+      const auto nonce = reader.get<std::uint64_t>();
+      Result<EndpointAddress> address = decode_address(reader.rest());
+      if (!address.ok()) return address.status().within(fmt::format("address of rank {}", rank));
+      if (rank == 0) {
+        context_ = nonce;
+        first = address->representation;
+      }
+      PLUMB_TRY(check_compatible(first, 0, address->representation, rank));
+      Peer& peer = engine_.peer(address->process);
+      if (peer.address.node.empty()) peer.same_node = address->node == address_.node;
+      if (!peer.messenger) {
+        address->representation = {};  // Checked; not worth its memory per peer.
+        peer.address = std::move(*address);
+      }
+      roster_->peers.push_back(&peer);
+    }
+    return {};
+  }
+
+  bool lacks_route(const Peer& peer) const { return peer.id != engine_.id() && !peer.messenger; }
+
+  // Returns the lowest rank whose memory this one can map, and whether it needs the network.
+  Result<ByteString> probe_node(const std::vector<ByteString>& offers) {
+    const Progress::Lock lock = progress_.lock();
+    PLUMB_TRY(meet(offers));
+    int leader = exchange_.rank();
+    std::size_t on_node = 0;
+    bool needs_network = false;
+    for (int rank = 0; rank < exchange_.size(); ++rank) {
+      Peer& peer = *roster_->peers[rank];
+      if (peer.same_node && lacks_route(peer)) {
+        if (reaches(TransportId::shm, peer)) peer.messenger = TransportId::shm;
+        if (reaches(TransportId::cma, peer)) peer.copier = TransportId::cma;
+      }
+      if (peer.messenger == TransportId::shm) leader = std::min(leader, rank);
+      on_node += peer.same_node ? 1 : 0;
+      needs_network |= lacks_route(peer);
+    }
+    progress_.note_ranks_on_node(on_node);
+    spans_nodes_ = on_node < roster_->peers.size();
+    return WireWriter().put(leader).put_flag(needs_network).take();
+  }
+
+  // Returns whether any rank needs the network.
+  bool read_findings(const std::vector<ByteString>& findings) {
+    bool needs_network = false;
+    std::vector<int>& domains = roster_->memory_domains;
+    for (int rank = 0; rank < exchange_.size(); ++rank) {
+      WireReader reader(findings[rank]);
+      const int leader = reader.get<int>();
+      // Probes may succeed one way only; a rank whose leader follows another stays alone.
+      const bool follows = leader >= 0 && leader < rank && domains[leader] == leader;
+      domains.push_back(follows ? leader : rank);
+      needs_network |= reader.get_flag();
+    }
+    return needs_network;
+  }
+
+  Result<ByteString> offer_network_transports() {
+    const Progress::Lock lock = progress_.lock();
+    const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
+    // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
+    if (settings()->transports_named || !allowed(TransportId::tcp) ||
+        (spans_nodes_ && has_rdma_hardware())) {
+      for (const TransportId id : kFabrics) {
+        if (offer(id, scope)) break;
+      }
+    }
+    offer(TransportId::tcp, scope);
+    progress_.rouse_watcher(lock);
+    return encode(address_);
+  }
+
+  Result<ByteString> probe_network(const std::vector<ByteString>& addresses) {
+    const Progress::Lock lock = progress_.lock();
+    for (int rank = 0; rank < exchange_.size(); ++rank) {
+      Peer& peer = *roster_->peers[rank];
+      if (!lacks_route(peer)) continue;
+      PLUMB_LET(address, decode_address(addresses[rank]));
+      peer.address.entries = std::move(address.entries);
+      for (const TransportId id : {TransportId::ofi, TransportId::ucx, TransportId::tcp}) {
+        if (peer.messenger || !reaches(id, peer)) continue;
+        peer.messenger = id;
+        if (!peer.copier && engine_.transport(id).abilities().copy) peer.copier = id;
+      }
+      if (!peer.messenger) return unreachable(peer, rank);
+    }
+    return ByteString();
+  }
+
+  Status unreachable(const Peer& peer, int rank) const {
+    std::string reasons;
+    for (std::size_t i = 0; i < kTransportCount; ++i) {
+      if (obstacles_[i].ok()) continue;
+      reasons += fmt::format(" ({}: {})", kTransportNames[i], obstacles_[i].message());
+    }
+    return fail(Code::unreachable,
+                "no allowed transport carries messages to rank {} on {}{}; add {} to "
+                "PLUMB_TRANSPORTS on every rank",
+                rank, peer.address.host_name, reasons,
+                peer.same_node ? "shm or tcp" : "tcp, ofi or ucx");
+  }
+
+  Progress& progress_;
+  Engine& engine_;
+  Exchange& exchange_;
+  EndpointAddress address_;
+  std::shared_ptr<Roster> roster_ = std::make_shared<Roster>();
+  std::uint64_t context_ = 0;
+  bool spans_nodes_ = false;
+  std::array<Status, kTransportCount> obstacles_;
+  std::string notice_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Team>> wire_up(Progress& progress, Exchange& exchange) {
+  return WireUp(progress, exchange).run();
+}
+
+}  // namespace plumb::core
