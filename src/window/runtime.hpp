@@ -8,6 +8,9 @@
 
 namespace plumb::core {
 
+class Dispatcher;
+class Progress;
+
 // All that a front door starts once per process. Outlives its teams and windows.
 class Runtime {
  public:
@@ -16,6 +19,8 @@ class Runtime {
   explicit Runtime(void (*drive_host)() = nullptr);
   // Stops the agent and closes the transports, once what was sent is on its way. Not collective.
   ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
 
   // Wires up the ranks of `exchange`. Collective: a bad setting or an unreachable peer on one rank
   // fails it on all. Threads may join different exchanges at once.
@@ -25,6 +30,13 @@ class Runtime {
   // waits or calls the host, and is nearly free while no window uses messages. Returns whether
   // anything happened.
   bool serve();
+
+  Progress& progress() const;
+  Dispatcher& dispatcher() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace plumb::core

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <vector>
 
 #include "base/settings.hpp"
 #include "base/status.hpp"
 #include "team/team.hpp"
 #include "window/operation.hpp"
+#include "window/regions.hpp"
 #include "window/runtime.hpp"
+#include "window/target.hpp"
+#include "wire/message.hpp"
 
 namespace plumb::core {
 
@@ -44,15 +50,21 @@ struct Ticket {
   bool pending() const { return number != 0; }
 };
 
+struct Access;
+struct WindowState;
+
 // Thread-safe as MPI_THREAD_MULTIPLE demands.
 class Window {
  public:
   // Collective over the team.
-  static Result<std::unique_ptr<Window>> create(Runtime& runtime, std::shared_ptr<Team> team,
+  static Result<std::unique_ptr<Window>> create(Runtime& runtime, const std::shared_ptr<Team>& team,
                                                 const WindowRequest& request);
   // Collective; call it before destruction. Fails on every rank, and leaves the window usable, if
   // any rank has an epoch open. Destruction without it only releases this rank's resources.
   Status close();
+  ~Window();
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
 
   // The hot paths, inline. Each does its whole job and returns true, or does nothing and returns
   // false; the caller then takes the general path, which also explains any refusal. They accept
@@ -97,9 +109,9 @@ class Window {
   Status attach(void* base, std::uint64_t bytes);
   Status detach(const void* base);
 
-  int rank() const;
-  int size() const;
-  Flavor flavor() const;
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(size_); }
+  Flavor flavor() const { return flavor_; }
   Segment own_segment() const;
   // Of 0 bytes if this process cannot address it. Refused for a dynamic window.
   Result<Segment> shared_segment(int rank) const;
@@ -108,6 +120,138 @@ class Window {
   Hints hints() const;
   // Collective.
   Status set_hints(const InfoEntries& info, const Status& refusal = {});
+
+ private:
+  class Builder;
+  class RouteCarrier;
+  using Lock = std::unique_lock<std::mutex>;  // On the engine.
+
+  // The access epoch, apart from locks on single ranks. The last two are open to every rank.
+  enum class Epoch : std::uint8_t { none, after_fence, started, fence, lock_all };
+  enum class Depth : std::uint8_t { local, remote };
+
+  // Memory that a hot path may use; null if there is none.
+  struct Place {
+    std::byte* memory = nullptr;
+    const Target* target = nullptr;
+    std::uint64_t offset = 0;
+  };
+
+  // How one operation reaches its target.
+  struct Route {
+    std::byte* base = nullptr;  // Where offset 0 would lie here, if `direct`.
+    bool direct = false;
+    bool copyable = false;
+    bool must_complete = false;  // Before the call returns.
+  };
+
+  // The mapped region of a dynamic window that this thread used last.
+  struct RecentRegion {
+    std::uint64_t context;
+    std::uint64_t generation;
+    std::uint64_t first;
+    std::uint64_t bytes;
+    std::byte* mapped;
+    int rank;
+  };
+
+  Window(Runtime& runtime, Team team, Flavor flavor);
+
+  // hot_paths.hpp
+  Epoch epoch() const { return epoch_.load(std::memory_order_relaxed); }
+  bool has_rank(int rank) const { return static_cast<unsigned>(rank) < size_; }
+  bool is_passive() const { return passive_epochs_.load(std::memory_order_relaxed) != 0; }
+  Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
+  Place locate_in_region(int rank, std::uint64_t address, std::uint64_t bytes) const;
+  // Takes the stripe and counts the operation, if the place and the buffers are all aligned.
+  Stripe* try_lock_element(const Place& place, const ElementInfo& element, std::uintptr_t buffers);
+  // Makes this thread's accesses to mapped memory visible before any later one.
+  static void complete_stores() {
+    [[maybe_unused]] std::atomic<int> word = 0;
+#if defined(__x86_64__) || defined(__SANITIZE_THREAD__)
+    // A locked instruction is x86's full fence, and much cheaper than the mfence that clang would
+    // emit. ThreadSanitizer has no fences.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    static_cast<volatile std::atomic<int>&>(word).exchange(1);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+#else
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+  }
+
+  // window.cpp
+  Status check_rank(int rank) const { return has_rank(rank) ? Status() : no_such_rank(rank); }
+  Status no_such_rank(int rank) const;
+  Status check_no_epoch(std::string_view call, bool fence_may_be_open) const;
+  void attend_to_duties();
+  void see_served_updates();
+
+  // operations.cpp
+  bool try_accumulate_many(int rank, std::int64_t displacement, const void* source, void* result,
+                           std::uint64_t count, Element element, Op op);
+  Status enter_epoch(int rank, bool needs_passive);
+  Status place_target(const Operation& operation, Access& access, Alignment& alignment) const;
+  Status run_directly(int rank, const Access& access, std::byte* base);
+
+  // remote.cpp
+  Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
+  static bool prefers_copy(const Peer& peer, const Access& access);
+  Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
+  Status send(int rank, const Access& access, Lock& lock);
+
+  // dynamic.cpp
+  Status route_to_regions(int rank, const Access& access, Route& route);
+  Result<Region> find_region(int rank, std::uint64_t address, Lock& lock);
+  Result<Region> ask_for_region(int rank, std::uint64_t address, Lock& lock);
+  Status check_blocks_attached(int rank, const Access& access, Region region, Lock& lock);
+
+  // completion.cpp
+  void mark_busy(int rank);
+  void mark_idle_if_complete(int rank);
+  bool is_locally_complete(int rank);
+  bool copies_are_settled(int rank, Status& failure);
+  void urge(int rank, Depth depth, const Lock& lock);
+  Status finish(std::span<const int> ranks, Depth depth, Lock& lock);
+  Status finish(std::span<const int> ranks, Depth depth);
+  Status finish_all(Depth depth);
+  Status begin_flush();
+  Ticket ticket_for(int rank, bool fetches);
+  bool is_redeemed(Ticket ticket, Status& failure);
+  Status check_alive(int rank, const Lock& lock);
+
+  // passive_target.cpp
+  Status check_lockable(std::string_view call) const;
+  Result<LockWord::Verdict> try_lock(int rank, const LockWord::Attempt& attempt);
+  Status acquire(int rank, bool exclusive);
+  Status acquire_mapped_locks();
+  Status acquire_deferred_lock(int rank);
+  Status release(std::span<const int> ranks);
+  Status release_by_message(std::span<const int> ranks);
+
+  // active_target.cpp
+  Status barrier(const Status& mine);
+  Status check_group(std::span<const int> ranks) const;
+  Status notify(std::span<const int> ranks, MessageKind kind, const Lock& lock);
+  void end_exposure(const Lock& lock);
+
+  // Flushes and syncs left to this thread before one also serves peers and the host MPI.
+  [[gnu::tls_model("initial-exec")]] static inline thread_local int calls_until_duties = 0;
+  [[gnu::tls_model("initial-exec")]] static inline thread_local RecentRegion recent_region{};
+
+  // The three atomics are relaxed where they are only read: the program orders its epoch calls
+  // before its operations, and a thread flushes what it knows to have been issued.
+  std::vector<Target> targets_;
+  unsigned size_;
+  std::atomic<Epoch> epoch_ = Epoch::none;
+  std::atomic<bool> busy_ = false;       // Some operation is not complete.
+  std::atomic<int> passive_epochs_ = 0;  // Locks held; lock_all counts as one.
+  std::int32_t pid_;
+  std::uint64_t context_;
+  int rank_;
+  Flavor flavor_;
+  std::unique_ptr<WindowState> state_;
 };
 
 }  // namespace plumb::core
+
+#include "window/hot_paths.hpp"

@@ -1,0 +1,134 @@
+#pragma once
+
+// Window's inline functions: a look-up, the checks and the move, with no allocation, virtual call
+// or system call. Included by window.hpp.
+
+#include "base/counters.hpp"
+#include "kernels/copy.hpp"
+#include "kernels/reduce.hpp"
+#include "window/window.hpp"
+
+namespace plumb::core {
+
+[[gnu::always_inline]] inline Window::Place Window::locate_in_region(int rank,
+                                                                     std::uint64_t address,
+                                                                     std::uint64_t bytes) const {
+  const RecentRegion& recent = recent_region;
+  if (recent.context != context_ || recent.rank != rank ||
+      !Region{recent.first, recent.bytes}.holds(address, bytes)) {
+    return {};
+  }
+  const Target& target = targets_[rank];
+  // Acquire: pairs with the release in detach().
+  if (target.control->generation.load(std::memory_order_acquire) != recent.generation) return {};
+  return {recent.mapped + (address - recent.first), &target, address};
+}
+
+[[gnu::always_inline]] inline Window::Place Window::locate(int rank, std::int64_t displacement,
+                                                           std::uint64_t bytes) const {
+  if (!has_rank(rank)) return {};
+  const Target& target = targets_[static_cast<unsigned>(rank)];
+  if (epoch() < Epoch::fence && !target.open.load(std::memory_order_relaxed)) return {};
+  // As unsigned, a negative displacement overflows or lies past the end.
+  std::uint64_t offset = 0;
+  if (__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset)) {
+    return {};
+  }
+  if (offset < target.direct_bytes && bytes <= target.direct_bytes - offset) [[likely]] {
+    if (target.mapped == nullptr) __builtin_unreachable();
+    return {target.mapped + offset, &target, offset};
+  }
+  return locate_in_region(rank, offset, bytes);
+}
+
+[[gnu::always_inline]] inline bool Window::try_put(int rank, std::int64_t displacement,
+                                                   const void* source, std::uint64_t bytes) {
+  Counters* const counters = Counters::mine_if_made();
+  if (counters == nullptr || source == nullptr) return false;
+  const Place place = locate(rank, displacement, bytes);
+  if (place.memory == nullptr) return false;
+  counters->count(Counted::put, place.target->mapper);
+  copy_bytes(place.memory, source, bytes);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_get(int rank, std::int64_t displacement,
+                                                   void* result, std::uint64_t bytes) {
+  Counters* const counters = Counters::mine_if_made();
+  if (counters == nullptr || result == nullptr) return false;
+  const Place place = locate(rank, displacement, bytes);
+  if (place.memory == nullptr) return false;
+  counters->count(Counted::get, place.target->mapper);
+  copy_bytes(result, place.memory, bytes);
+  return true;
+}
+
+[[gnu::always_inline]] inline Stripe* Window::try_lock_element(const Place& place,
+                                                               const ElementInfo& element,
+                                                               std::uintptr_t buffers) {
+  Counters* const counters = Counters::mine_if_made();
+  if (counters == nullptr || place.memory == nullptr ||
+      !element.alignment.divides(address_of(place.memory) | buffers) ||
+      !Stripes::in_one_granule(place.offset, element.size)) {
+    return nullptr;
+  }
+  Stripe& stripe = place.target->control->stripes.at(place.offset);
+  if (!stripe.try_lock(pid_)) return nullptr;
+  counters->count(Counted::atomic, place.target->mapper);
+  return &stripe;
+}
+
+[[gnu::always_inline]] inline bool Window::try_accumulate(int rank, std::int64_t displacement,
+                                                          const void* source, void* result,
+                                                          std::uint64_t count, Element element,
+                                                          Op op) {
+  if (op == Op::no_op ? result == nullptr : source == nullptr) return false;
+  if (count != 1)
+    return try_accumulate_many(rank, displacement, source, result, count, element, op);
+  const UpdateKernel kernel = update_kernel(element, op);
+  if (kernel == nullptr) return false;
+  const ElementInfo& info = info_of(element);
+  const Place place = locate(rank, displacement, info.size);
+  Stripe* const stripe = try_lock_element(place, info, address_of(source) | address_of(result));
+  if (stripe == nullptr) return false;
+  kernel(place.memory, source, result);
+  stripe->unlock();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_compare_and_swap(int rank, std::int64_t displacement,
+                                                                const void* source,
+                                                                const void* compare, void* result,
+                                                                Element element) {
+  const ElementInfo& info = info_of(element);
+  if (!info.comparable || source == nullptr || compare == nullptr || result == nullptr)
+    return false;
+  const Place place = locate(rank, displacement, info.size);
+  Stripe* const stripe =
+      try_lock_element(place, info, address_of(source) | address_of(compare) | address_of(result));
+  if (stripe == nullptr) return false;
+  compare_and_swap(element, place.memory, source, compare, result);
+  stripe->unlock();
+  return true;
+}
+
+// Acquire: pairs with the release in finish(), where another thread may have seen the results in.
+[[gnu::always_inline]] inline bool Window::try_flush_local_all() {
+  return is_passive() && !busy_.load(std::memory_order_acquire) && --calls_until_duties > 0;
+}
+
+[[gnu::always_inline]] inline bool Window::try_flush_local(int rank) {
+  return has_rank(rank) && try_flush_local_all();
+}
+
+[[gnu::always_inline]] inline bool Window::try_flush_all() {
+  if (!try_flush_local_all()) return false;
+  complete_stores();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_flush(int rank) {
+  return has_rank(rank) && try_flush_all();
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,149 @@
+// Operations on memory that this process cannot address: by a copy transport, or by messages.
+
+#include "window/copier.hpp"
+#include "window/window_state.hpp"
+
+namespace plumb::core {
+namespace {
+
+// Up to here a polling target answers through its ring sooner than the kernel could copy.
+constexpr std::uint64_t kLargestRingTransfer = 8 * kKiB;
+// A copy transport pays for each block, so many short ones travel better packed.
+constexpr std::uint64_t kFewBlocks = 4;
+constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
+
+// Judged by the first few runs, so that the cost does not grow with the layout.
+bool has_many_short_blocks(const End& end, std::uint64_t bytes) {
+  if (end.footprint.contiguous) return false;
+  Cursor cursor(end.shape);
+  std::uint64_t blocks = 0;
+  std::uint64_t seen = 0;
+  while (blocks <= kFewBlocks && seen < bytes) {
+    const Run run = cursor.next(bytes - seen);
+    blocks += run.count;
+    seen += run.bytes();
+  }
+  return blocks > kFewBlocks && seen < blocks * kShortBlockBytes;
+}
+
+}  // namespace
+
+// Is made, called and dropped with the engine's lock held.
+class Window::RouteCarrier final : public Copier::Carrier {
+ public:
+  RouteCarrier(Window& window, int rank, bool at_once, Lock& lock)
+      : window_(window), rank_(rank), at_once_(at_once), lock_(lock) {}
+
+  Status start(Direction direction, std::span<const CopyPiece> pieces) override {
+    Target& target = window_.targets_[rank_];
+    Status failure;
+    const auto start_some = [&] {
+      const Result<std::size_t> started = target.route->start(direction, pieces);
+      failure = started.status();
+      if (started.ok()) pieces = pieces.subspan(*started);
+      return pieces.empty() || !started.ok();
+    };
+    if (at_once_) {
+      lock_.unlock();
+      while (!start_some()) {
+      }
+      lock_.lock();
+    } else {
+      // Marked with each start, since another thread's flush may clear the mark during the wait.
+      PLUMB_TRY(window_.state_->wait_for(rank_).until(lock_, [&] {
+        target.copying = true;
+        window_.mark_busy(rank_);
+        return start_some();
+      }));
+    }
+    return failure.ok() ? failure
+                        : failure.within(fmt::format("copying to or from rank {}", rank_));
+  }
+
+  Status settle() override {
+    if (at_once_) return {};
+    Status failure;
+    PLUMB_TRY(window_.state_->wait_for(rank_).until(
+        lock_, [&] { return window_.copies_are_settled(rank_, failure); }));
+    return failure;
+  }
+
+  Status send(const Access& fragment) override { return window_.send(rank_, fragment, lock_); }
+
+ private:
+  Window& window_;
+  int rank_;
+  bool at_once_;
+  Lock& lock_;
+};
+
+Status Window::run_remotely(int rank, const Access& access, bool copyable, bool& bounced) {
+  if (state_->defers_locks) PLUMB_TRY(acquire_deferred_lock(rank));
+  Peer& peer = state_->team.peer(rank);
+  Lock lock = state_->progress.lock();
+  TransportId carrier = peer.messenger.value_or(TransportId::self);
+  if (copyable && !access.is_atomic() && prefers_copy(peer, access)) {
+    PLUMB_LET(copied, copy(rank, access, bounced, lock));
+    if (copied) carrier = peer.copier.value_or(carrier);
+  } else {
+    PLUMB_TRY(send(rank, access, lock));
+  }
+  Counters::mine().count(access.counted_as(), carrier);
+  return {};
+}
+
+bool Window::prefers_copy(const Peer& peer, const Access& access) {
+  const bool polling = peer.stream != nullptr && peer.stream->attentive();
+  if (polling && access.bytes <= kLargestRingTransfer) return false;
+  return !has_many_short_blocks(access.target, access.bytes) &&
+         !has_many_short_blocks(access.sends() ? access.source : access.result, access.bytes);
+}
+
+// Returns whether the copy transport carried any of it.
+Result<bool> Window::copy(int rank, const Access& access, bool& bounced, Lock& lock) {
+  Peer& peer = state_->team.peer(rank);
+  if (!peer.gone.ok()) return loss_of(peer, rank);
+  const TransportId id = peer.copier.value_or(TransportId::cma);
+  Transport& transport = state_->engine.transport(id);
+  Target& target = targets_[rank];
+  if (target.route == nullptr) {
+    const auto key = state_->copy_keys.find(rank);
+    PLUMB_LET(route, transport.route_to(peer.contact(id), key != state_->copy_keys.end()
+                                                              ? ConstBytes(key->second)
+                                                              : ConstBytes()));
+    target.route = std::move(route);
+    if (key != state_->copy_keys.end()) state_->copy_keys.erase(key);
+    // Only a stream shows whether the peer polls, and on one node it costs no traffic.
+    if (peer.messenger == TransportId::shm) state_->engine.stream_to(peer);
+  }
+  const Abilities abilities = transport.abilities();
+  RouteCarrier carrier(*this, rank, abilities.copies_at_once, lock);
+  Copier copier(carrier, target.address,
+                std::max(abilities.copy_alignment, settings()->copy_alignment),
+                abilities.copies_at_once);
+  PLUMB_TRY(copier.run(access));
+  bounced |= copier.bounced();
+  return copier.copied();
+}
+
+Status Window::send(int rank, const Access& access, Lock& lock) {
+  Peer& peer = state_->team.peer(rank);
+  Session& session = state_->dispatcher.session(peer);
+  if (!session.has_space()) {
+    PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return session.has_space(); }));
+  }
+  if (!peer.gone.ok()) return loss_of(peer, rank);
+
+  const bool had_queue = session.has_queue();
+  const bool was_stalled = peer.stalled;
+  Target& target = targets_[rank];
+  target.last_operation = session.submit(access, context_);
+  if (access.fetches()) target.last_fetch = target.last_operation;
+  mark_busy(rank);
+  const bool queued = !had_queue && session.has_queue();
+  if (queued) state_->dispatcher.keep_advancing(session);
+  if (queued || (!was_stalled && peer.stalled)) state_->progress.rouse_watcher(lock);
+  return {};
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,286 @@
+#include "window/responder.hpp"
+
+#include "kernels/copy.hpp"
+#include "window/access.hpp"
+#include "window/run_list.hpp"
+#include "window/updater.hpp"
+
+namespace plumb::core {
+namespace {
+
+// From this size on, a get is answered straight from the window.
+constexpr std::size_t kLeastLentAnswer = 4 * kKiB;
+
+bool wants_answer(const MessageHeader& header) {
+  switch (header.kind) {
+    case MessageKind::get:
+    case MessageKind::get_accumulate:
+    case MessageKind::compare_and_swap:
+    case MessageKind::lock:
+    case MessageKind::find_region:
+      return true;
+    default:
+      return header.has(kAcknowledge);
+  }
+}
+
+Status no_such_window() {
+  return fail(Code::sync, "the target has freed the window; finish all epochs before freeing it");
+}
+
+Status check_elements(const MessageHeader& header, const RunList& runs,
+                      const ServedWindow& window) {
+  if (header.element >= kElementCount || header.op >= kOpCount) {
+    return malformed(header, "an unknown type or operation");
+  }
+  const Element element{header.element};
+  const ElementInfo& info = info_of(element);
+  const bool swaps = header.kind == MessageKind::compare_and_swap;
+  if (swaps ? !info.comparable || header.argument != info.size
+            : !supports(element, Op{header.op})) {
+    return malformed(header, "a type that does not suit its operation");
+  }
+  const std::uint64_t operands = swaps ? 2 : (Op{header.op} == Op::no_op ? 0 : 1);
+  if (runs.data().size() != operands * header.argument) return malformed(header, "a bad payload");
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    if (!Alignment::found_in(info.size).divides(run.block))
+      return malformed(header, "a split element");
+    const Alignment found = Alignment::found_in(address_of(displaced(window.base, run.offset)) |
+                                                (run.count > 1 ? run.stride : 0));
+    if (found < info.alignment && !header.has(kMayBounce)) {
+      return misaligned_target(window.rank, run.offset, element, found);
+    }
+  }
+  return {};
+}
+
+Status note_synchronisation(const MessageHeader& header, ServedWindow& window) {
+  if (header.argument >= window.notices.size()) return malformed(header, "a bad rank");
+  ServedWindow::Notices& notices = window.notices[header.argument];
+  ++(header.kind == MessageKind::post ? notices.posts : notices.completions);
+  return {};
+}
+
+Status unlock_for_peer(const MessageHeader& header, LockWord& lock) {
+  if (!lock.is_held(header.has(kExclusive))) return malformed(header, "no lock to release");
+  lock.release(header.has(kExclusive));
+  return {};
+}
+
+}  // namespace
+
+struct Responder::Request {
+  Peer& from;
+  const MessageHeader& header;
+  ConstBytes payload;
+  ServedWindow* window;
+  bool answered = false;
+};
+
+void Responder::remove(std::uint64_t context) {
+  const auto node = windows_.extract(context);
+  if (!node) return;
+  const ServedWindow& window = *node.mapped();
+  if (window.dynamic) {
+    window.regions.for_each([this](const Region& region) {
+      engine_.abandon_landings({region.mapped, region.bytes});
+    });
+  } else {
+    engine_.abandon_landings({window.base, window.bytes});
+  }
+  recent_window_ = nullptr;
+}
+
+ServedWindow* Responder::find(std::uint64_t context) {
+  if (recent_window_ == nullptr || recent_context_ != context) {
+    const auto found = windows_.find(context);
+    recent_context_ = context;
+    recent_window_ = found != windows_.end() ? found->second : nullptr;
+  }
+  return recent_window_;
+}
+
+void Responder::refuse(Peer& from, const MessageHeader& header, const Status& why) {
+  WireWriter writer;
+  put_status(writer, why);
+  engine_.append(from, {.kind = MessageKind::fault, .context = header.context}, writer.take());
+}
+
+Bytes Responder::answer(Request& request, std::uint64_t bytes, std::uint64_t argument) {
+  request.answered = true;
+  return engine_.append(request.from, {.kind = MessageKind::reply,
+                                       .payload_bytes = static_cast<std::uint32_t>(bytes),
+                                       .argument = argument});
+}
+
+void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes payload) {
+  Request request{from, header, payload, find(header.context)};
+  if (header.kind == MessageKind::fault) {
+    WireReader reader(payload);
+    if (request.window != nullptr && request.window->refusal.ok()) {
+      request.window->refusal = get_status(reader);
+    }
+    return;
+  }
+  if (const Status status = serve(request); !status.ok()) refuse(from, header, status);
+  if (!request.answered && wants_answer(header)) answer(request, 0);
+}
+
+Status Responder::serve(Request& request) {
+  const MessageHeader& header = request.header;
+  if (header.kind == MessageKind::sync) return {};
+  if (request.window == nullptr) return no_such_window();
+  switch (header.kind) {
+    case MessageKind::put:
+      return put(request);
+    case MessageKind::get:
+      return get(request);
+    case MessageKind::accumulate:
+    case MessageKind::get_accumulate:
+    case MessageKind::compare_and_swap:
+      return update(request);
+    case MessageKind::lock:
+      return lock(request);
+    case MessageKind::unlock:
+      return unlock_for_peer(header, request.window->control->lock);
+    case MessageKind::post:
+    case MessageKind::complete:
+      return note_synchronisation(header, *request.window);
+    case MessageKind::find_region:
+      return find_region(request);
+    default:
+      return malformed(header, "no meaning for a window");
+  }
+}
+
+Status Responder::put(Request& request) {
+  RunList runs;
+  PLUMB_TRY(runs.read(request.header, request.payload, *request.window, kMaxPayloadBytes));
+  if (runs.data().size() != request.header.argument) {
+    return malformed(request.header, "a bad payload");
+  }
+  const std::byte* data = runs.data().data();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    std::byte* const target = displaced(request.window->base, run.offset);
+    if (run.count == 1) {
+      copy_bytes(target, data, run.block);
+    } else {
+      copy_rows(target, run.stride, data, static_cast<std::int64_t>(run.block), run.block,
+                run.count);
+    }
+    data += run.bytes();
+  }
+  return {};
+}
+
+Bytes Responder::place(Peer& from, const MessageHeader& header) {
+  const ServedWindow* window = find(header.context);
+  RunList runs;
+  Status status =
+      window != nullptr ? runs.read(header, {}, *window, kMaxBulkBytes) : no_such_window();
+  if (status.ok() && header.argument != header.payload_bytes) {
+    status = malformed(header, "a bad payload");
+  }
+  if (window != nullptr && status.ok()) {
+    return {displaced(window->base, runs[0].offset), header.payload_bytes};
+  }
+  refuse(from, header, status);
+  return {};
+}
+
+void Responder::placed(Peer& from, const MessageHeader& header) {
+  if (wants_answer(header)) engine_.append(from, {.kind = MessageKind::reply});
+}
+
+Status Responder::get(Request& request) {
+  const MessageHeader& header = request.header;
+  RunList runs;
+  PLUMB_TRY(runs.read(header, request.payload, *request.window,
+                      header.has(kScattered) ? kMaxPayloadBytes : kMaxBulkBytes));
+  if (!header.has(kScattered) && header.argument >= kLeastLentAnswer) {
+    request.answered = true;
+    engine_.lend(request.from, {.kind = MessageKind::reply},
+                 {displaced(request.window->base, runs[0].offset), header.argument});
+    return {};
+  }
+  std::byte* data = answer(request, header.argument).data();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    const std::byte* const target = displaced(request.window->base, run.offset);
+    if (run.count == 1) {
+      copy_bytes(data, target, run.block);
+    } else {
+      copy_rows(data, static_cast<std::int64_t>(run.block), target, run.stride, run.block,
+                run.count);
+    }
+    data += run.bytes();
+  }
+  return {};
+}
+
+Status Responder::update(Request& request) {
+  const MessageHeader& header = request.header;
+  ServedWindow& window = *request.window;
+  RunList runs;
+  PLUMB_TRY(runs.read(header, request.payload, window, kMaxPayloadBytes));
+  PLUMB_TRY(check_elements(header, runs, window));
+
+  const Element element{header.element};
+  ConstBytes operand = runs.data();
+  if (!info_of(element).alignment.holds_for(operand.data())) {
+    operand_bounce_.assign(operand.begin(), operand.end());
+    operand = operand_bounce_;
+  }
+  // Not straight into the answer, since a fault must be able to go ahead of that.
+  const bool fetches = header.kind != MessageKind::accumulate;
+  if (fetches && fetched_.size() < header.argument) fetched_.resize(header.argument);
+  std::byte* fetched = fetches ? fetched_.data() : nullptr;
+
+  Updater updater({window.base, &window.control->stripes, window.control->pid}, element,
+                  Op{header.op});
+  bool intact = true;
+  if (header.kind == MessageKind::compare_and_swap) {
+    intact = updater.compare_and_swap(runs[0].offset, operand.data(), &operand[header.argument],
+                                      fetched);
+  } else {
+    for (std::size_t i = 0; intact && i < runs.size(); ++i) {
+      const Run run = runs[i];
+      intact = updater.apply(run, operand.data(), fetched);
+      if (!operand.empty()) operand = operand.subspan(run.bytes());
+      if (fetches) fetched += run.bytes();
+    }
+  }
+  if (!intact) {
+    return fail(Code::peer_failed, "process {} died while it updated the window of rank {}",
+                updater.dead_owner(), window.rank);
+  }
+  if (fetches)
+    copy_bytes(answer(request, header.argument).data(), fetched_.data(), header.argument);
+  return {};
+}
+
+Status Responder::lock(Request& request) {
+  const MessageHeader& header = request.header;
+  const auto longest = static_cast<std::uint64_t>(LockWaiter::kLongestHoldBack.count());
+  const LockWord::Verdict verdict = request.window->control->lock.try_acquire(
+      {header.has(kExclusive), header.has(kSenior),
+       std::chrono::microseconds(std::min(header.argument, longest))});
+  answer(request, 0, static_cast<std::uint64_t>(verdict));
+  return {};
+}
+
+// An empty answer means that nothing is attached there.
+Status Responder::find_region(Request& request) {
+  const Region* region = request.window->regions.find(request.header.offset);
+  if (region == nullptr) return {};
+  WireWriter writer;
+  writer.put(region->first).put(region->bytes);
+  put_chunk(writer, heap_chunk_of(region->mapped, region->bytes));
+  request.answered = true;
+  engine_.append(request.from, {.kind = MessageKind::reply}, writer.take());
+  return {};
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,38 @@
+#include "window/runtime.hpp"
+
+#include <unistd.h>
+
+#include "team/progress.hpp"
+#include "team/wire_up.hpp"
+#include "window/dispatcher.hpp"
+
+namespace plumb::core {
+
+struct Runtime::Parts {
+  explicit Parts(void (*drive_host)()) : progress(engine, drive_host) {}
+
+  const pid_t owner = ::getpid();
+  Engine engine;
+  Dispatcher dispatcher{engine};
+  Progress progress;  // Last, since it polls the others until it ends.
+};
+
+Runtime::Runtime(void (*drive_host)()) : parts_(std::make_unique<Parts>(drive_host)) {}
+
+Runtime::~Runtime() {
+  // A forked child has no agent to stop, and the transports are its parent's.
+  if (parts_->owner != ::getpid()) [[maybe_unused]]
+    const Parts* abandoned = parts_.release();
+}
+
+Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange) {
+  return wire_up(parts_->progress, exchange);
+}
+
+bool Runtime::serve() { return parts_->progress.poll_if_needed(); }
+
+Progress& Runtime::progress() const { return parts_->progress; }
+
+Dispatcher& Runtime::dispatcher() const { return parts_->dispatcher; }
+
+}  // namespace plumb::core

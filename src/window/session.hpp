@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "team/engine.hpp"
+#include "window/transfer.hpp"
+
+namespace plumb::core {
+
+// The answer to a request that moves no data of the program.
+struct Answer {
+  bool arrived = false;
+  std::uint64_t argument = 0;
+  ByteString payload;
+};
+
+// The origin's side of all windows' messages to one peer. Operations are numbered from 1 and leave
+// in that order. The peer handles and answers them in order too, so an answer needs no tag, and it
+// also completes every earlier operation. Under the engine's lock.
+class Session final : public PeerState {
+ public:
+  Session(Engine& engine, Peer& peer) : engine_(engine), peer_(peer) {}
+
+  // Sends what there is room for, and queues the rest. Returns the operation's number.
+  std::uint64_t submit(const Access& access, std::uint64_t context);
+  // Sends more of the queue. Returns whether it did.
+  bool advance();
+  bool has_queue() const { return !queue_.empty(); }
+  // The caller waits for this before it submits more.
+  bool has_space() const { return queue_.size() < kLongestQueue; }
+
+  // Makes sure that an answer is coming that completes all operations so far.
+  void request_completion();
+  // Sends a record that has an answer, ahead of the queue.
+  std::shared_ptr<const Answer> ask(const MessageHeader& header);
+
+  // The operation's source may be reused.
+  bool is_sent(std::uint64_t number) const { return number <= sent_; }
+  // The target has applied it, and its result is here.
+  bool is_complete(std::uint64_t number) const { return number <= complete_; }
+  bool ever_had(std::uint64_t number) const { return number <= submitted_; }
+
+  // A reply, as in RecordSink.
+  void handle(const MessageHeader& header, ConstBytes payload);
+  Bytes place(const MessageHeader& header);
+  void placed();
+
+ private:
+  struct Awaited {
+    std::uint64_t completes = 0;
+    Destination destination{};
+    std::shared_ptr<Answer> answer{};
+  };
+
+  static constexpr std::size_t kLongestQueue = 256;
+
+  bool has_room() const;
+  bool send(Transfer& transfer, std::uint64_t& budget);
+  void after_record(Destination destination, bool last);
+  void await(Awaited awaited);
+  void acknowledge_if_wanted();
+  void reject_reply();
+
+  Engine& engine_;
+  Peer& peer_;
+  std::deque<Transfer> queue_;
+  std::deque<Awaited> awaited_;
+  std::uint64_t awaited_bytes_ = 0;
+
+  // Operation numbers, each at most the one before.
+  std::uint64_t submitted_ = 0;
+  std::uint64_t sent_ = 0;
+  std::uint64_t covered_ = 0;  // An answer that is due, or came, completes this one.
+  std::uint64_t complete_ = 0;
+
+  std::uint64_t wanted_ = 0;  // Somebody waits for this one to be complete.
+};
+
+}  // namespace plumb::core

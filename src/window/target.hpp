@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "base/names.hpp"
+#include "transports/transport.hpp"
+#include "window/control.hpp"
+
+namespace plumb::core {
+
+// What this process has of one rank's lock.
+enum class Hold : std::uint8_t { none, pending, shared, exclusive, unchecked };
+
+// One rank of a window, as an origin sees it. The route is settled when the window is made.
+struct Target {
+  // Read by the hot paths.
+  std::byte* mapped = nullptr;     // The rank's memory, if this process can address it.
+  std::uint64_t direct_bytes = 0;  // How much of it the hot paths may use: all or nothing.
+  std::uint64_t unit = 1;
+  Control* control = nullptr;  // Null unless the rank shares memory with this process.
+  TransportId mapper = TransportId::shm;
+  // A lock or a start has opened an epoch on this rank. Relaxed: the program orders its calls.
+  std::atomic<bool> open = false;
+  std::atomic<Hold> hold = Hold::none;
+
+  bool copyable = false;  // The peer's copy transport reaches its memory.
+  std::uint64_t bytes = 0;
+  std::uint64_t address = 0;  // Of its memory, in its own process.
+
+  // Under the engine's lock.
+  std::unique_ptr<CopyRoute> route;
+  std::uint64_t last_operation = 0;  // Numbers in the peer's session.
+  std::uint64_t last_fetch = 0;
+  std::int32_t busy_index = -1;  // Its place among the ranks with incomplete operations.
+  bool copying = false;          // The route has unsettled copies.
+};
+static_assert(sizeof(Target) <= 96, "the budget is 128 bytes per window and peer");
+
+}  // namespace plumb::core

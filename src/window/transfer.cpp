@@ -1,0 +1,121 @@
+#include "window/transfer.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/copy.hpp"
+
+namespace plumb::core {
+namespace {
+
+static_assert(static_cast<int>(MessageKind::compare_and_swap) -
+                  static_cast<int>(MessageKind::put) ==
+              static_cast<int>(Verb::compare_and_swap));
+
+// For the `bytes` that start `done` bytes into a contiguous target.
+MessageHeader header_of(const Access& access, std::uint64_t context, std::uint64_t done,
+                        std::uint64_t bytes) {
+  return {
+      .kind = static_cast<MessageKind>(static_cast<int>(MessageKind::put) +
+                                       static_cast<int>(access.verb)),
+      .flags = access.misaligned_target ? kMayBounce : std::uint8_t{0},
+      .element = static_cast<std::uint8_t>(access.element),
+      .op = static_cast<std::uint8_t>(access.op),
+      .payload_bytes = access.sends() ? static_cast<std::uint32_t>(bytes) : 0,
+      .context = context,
+      .offset = static_cast<std::uint64_t>(access.offset + access.target.footprint.first) + done,
+      .argument = bytes};
+}
+
+void add_adjacent(Engine& engine, Peer& to, const MessageHeader& header, const std::byte* data,
+                  Element element) {
+  if (header.payload_bytes >= Transfer::kLeastLentBytes && !info_of(element).padded) {
+    engine.lend(to, header, {data, header.payload_bytes});
+  } else if (info_of(element).padded) {
+    copy_elements(engine.append(to, header).data(), data, header.payload_bytes, element);
+  } else {
+    copy_bytes(engine.append(to, header).data(), data, header.payload_bytes);
+  }
+}
+
+}  // namespace
+
+Destination Transfer::emit_whole(Engine& engine, Peer& to, const Access& access,
+                                 std::uint64_t context) {
+  MessageHeader header = header_of(access, context, 0, access.bytes);
+  if (access.verb == Verb::compare_and_swap) {
+    header.op = static_cast<std::uint8_t>(Op::no_op);
+    header.payload_bytes *= 2;
+    const Bytes payload = engine.append(to, header);
+    copy_bytes(payload.data(), access.source.first(), access.bytes);
+    copy_bytes(&payload[access.bytes], access.compare, access.bytes);
+  } else {
+    add_adjacent(engine, to, header, access.source.first(), access.element);
+  }
+  return {access.fetches() ? access.bytes : 0, access.element, access.result.first()};
+}
+
+Transfer::Transfer(const Access& access, std::uint64_t context)
+    : access_(access), context_(context) {
+  if (!access.source.footprint.contiguous) source_cursor_.emplace(access.source.shape);
+  if (!access.target.footprint.contiguous) target_cursor_.emplace(access.target.shape);
+  if (!access.result.footprint.contiguous) {
+    const End& result = access.result;
+    shaped_result_ = std::make_shared<ShapedResult>(
+        ShapedResult{result.base, result.shape.layout->shared_from_this(), Cursor(result.shape)});
+  }
+}
+
+void Transfer::retain() {
+  if (source_cursor_) source_layout_ = access_.source.shape.layout->shared_from_this();
+  if (target_cursor_) target_layout_ = access_.target.shape.layout->shared_from_this();
+}
+
+Destination Transfer::emit(Engine& engine, Peer& to, std::uint64_t bulk_limit) {
+  if (access_.verb == Verb::compare_and_swap) {
+    done_ = access_.bytes;
+    return emit_whole(engine, to, access_, context_);
+  }
+  const bool bulk = !access_.is_atomic() && !source_cursor_ && !target_cursor_ && !shaped_result_;
+  std::uint64_t bytes =
+      std::min(access_.bytes - done_, bulk ? std::max(bulk_limit, kPieceBytes) : kPieceBytes);
+  MessageHeader header = header_of(access_, context_, done_, bytes);
+
+  if (!source_cursor_ && !target_cursor_) {
+    const auto skip = static_cast<std::int64_t>(done_);
+    add_adjacent(engine, to, header, displaced(access_.source.first(), skip), access_.element);
+  } else {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only what is written is read.
+    std::array<std::byte, run_list_bytes(kMaxWireRuns)> list;
+    std::size_t runs = 0;
+    if (target_cursor_) {
+      const std::uint64_t limit = std::exchange(bytes, 0);
+      for (; runs < kMaxWireRuns && bytes < limit; ++runs) {
+        const Run run = target_cursor_->next(limit - bytes);
+        encode_run({access_.offset + run.offset, run.stride, static_cast<std::uint32_t>(run.block),
+                    static_cast<std::uint32_t>(run.count)},
+                   &list[runs * kWireRunBytes]);
+        bytes += run.bytes();
+      }
+      header = header_of(access_, context_, 0, bytes);
+      header.flags |= kScattered;
+      header.offset = runs;
+      header.payload_bytes += run_list_bytes(runs);
+    }
+    const Bytes payload = engine.append(to, header);
+    std::fill_n(payload.data(), run_list_bytes(runs), std::byte{0});
+    copy_bytes(payload.data(), list.data(), runs * kWireRunBytes);
+    const Bytes data = payload.subspan(run_list_bytes(runs));
+    if (source_cursor_) {
+      pack(data, access_.source.base, *source_cursor_, access_.element);
+    } else if (access_.sends()) {
+      copy_elements(data.data(), access_.source.first() + done_, bytes, access_.element);
+    }
+  }
+
+  const auto skip = static_cast<std::int64_t>(std::exchange(done_, done_ + bytes));
+  return {access_.fetches() ? bytes : 0, access_.element, displaced(access_.result.first(), skip),
+          shaped_result_};
+}
+
+}  // namespace plumb::core
