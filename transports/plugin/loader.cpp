@@ -39,8 +39,8 @@ std::filesystem::path own_library_folder() {
   return (program_folder() / PLUMB_BIN_TO_LIB).lexically_normal();
 }
 
-Result<std::string> find_plugin(TransportId id, const Settings& /*settings*/) {
-  std::vector<std::string> folders;
+Result<std::string> find_plugin(TransportId id, const Settings& settings) {
+  std::vector<std::string> folders = settings.plugin_path;
   folders.push_back(own_library_folder() / "plumb");
   // For a statically linked program that lives outside the installation.
   if (folders.back() != PLUMB_INSTALLED_PLUGINS) folders.emplace_back(PLUMB_INSTALLED_PLUGINS);
