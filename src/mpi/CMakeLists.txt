@@ -36,5 +36,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   target_link_libraries(${adapter} PRIVATE plumb_core)
   target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")
   set_target_properties(${adapter} PROPERTIES LINK_DEPENDS "${exports}" EXPORT_NAME mpi_${host})
+  # The files are short and share long headers, so they compile several times as fast together.
+  set_target_properties(${adapter} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS ${adapter} EXPORT plumb-targets)
 endforeach()
