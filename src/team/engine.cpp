@@ -181,12 +181,12 @@ void Engine::landed(ProcessId from, std::size_t bytes) {
 void Engine::lost(ProcessId peer_id, const Status& why) { give_up_on(peer(peer_id), why); }
 
 void Engine::check_on(Peer& peer) {
-  if (!peer.gone.ok() || peer.id == id_) return;
-  if (peer.messenger != TransportId::shm) {
-    if (peer.stream == nullptr) append(peer, {.kind = MessageKind::ping});
-    return;
+  if (!peer.gone.ok() || !peer.messenger) return;
+  // A transport with connections learns of an end only on one of them.
+  if (peer.stream == nullptr && peer.messenger != TransportId::shm) {
+    append(peer, {.kind = MessageKind::ping});
   }
-  const auto liveness = transport(TransportId::shm).liveness(peer.contact(TransportId::shm));
+  const auto liveness = transport(*peer.messenger).liveness(peer.contact(*peer.messenger));
   if (liveness == Transport::Liveness::running) return;
   while (poll()) {  // Its last records count.
   }
