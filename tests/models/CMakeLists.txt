@@ -12,4 +12,5 @@ function(add_model name last_variant)
   endforeach()
 endfunction()
 
+add_model(lock 3)
 add_model(ring 3)
