@@ -1,4 +1,4 @@
-plumb_unit_test(wire vectors_test.cpp LABELS cross)
+plumb_unit_test(wire target_checks_test.cpp vectors_test.cpp LABELS cross)
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(rapidcheck REQUIRED)

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "window/dispatcher.hpp"
+
+namespace plumb::core {
+
+// The target's side of the real protocol with no transport below it, so that a test can send it
+// records that no origin would. It has a plain window and a dynamic one, each over a heap block of
+// its own so that ASan sees a stray access.
+class PlayedOrigin final : private Stream, private RecordSink {
+ public:
+  static constexpr std::uint64_t kPlain = 1;
+  static constexpr std::uint64_t kDynamic = 2;
+  static constexpr std::size_t kWindowBytes = 40 * kKiB;
+
+  struct Response {
+    Status refusal;  // Of the first fault.
+    std::size_t replies = 0;
+  };
+
+  PlayedOrigin() {
+    plain_.base = plain_memory.data();
+    plain_.bytes = kWindowBytes;
+    dynamic_.dynamic = true;
+    control_->pid = 1;
+    for (ServedWindow* window : {&plain_, &dynamic_}) {
+      window->control = control_.get();
+      window->notices.resize(2);
+    }
+    dispatcher_.responder().add(kPlain, plain_);
+    dispatcher_.responder().add(kDynamic, dynamic_);
+    if (!dynamic_.regions.attach({region(), kWindowBytes, region_memory.data()}).ok()) std::abort();
+  }
+
+  std::uint64_t region() const { return address_of(region_memory.data()); }
+  bool detach_region() { return dynamic_.regions.detach(region()).ok(); }
+  void free_plain_window() { dispatcher_.responder().remove(kPlain); }
+  bool is_cut_off() const { return !peer_.gone.ok(); }
+
+  // The header is framable, and has the payload's length.
+  Response send(const MessageHeader& header, ConstBytes payload) {
+    if (payload.size() <= kMaxPayloadBytes) {
+      dispatcher_.handle(peer_, header, payload);
+    } else {
+      const Bytes room = dispatcher_.place(peer_, header);
+      std::copy_n(payload.begin(), room.size(), room.begin());
+      dispatcher_.placed(peer_, header);
+    }
+    if (!peer_.outbox.drain(*this).ok()) std::abort();
+    return std::exchange(response_, {});
+  }
+
+  ByteString plain_memory = ByteString(kWindowBytes);
+  ByteString region_memory = ByteString(kWindowBytes);
+
+ private:
+  Result<std::size_t> write(std::span<const ConstBytes> pieces) override {
+    if (!answers_.feed(pieces.front(), *this)) return fail(Code::protocol, "a bad answer");
+    return pieces.front().size();
+  }
+  void handle(const MessageHeader& header, ConstBytes payload) override {
+    WireReader reader(payload);
+    if (header.kind == MessageKind::fault) response_.refusal.keep_first(get_status(reader));
+    if (header.kind == MessageKind::reply) ++response_.replies;
+  }
+  Bytes place(const MessageHeader& header) override {
+    bulk_.resize(header.payload_bytes);
+    return bulk_;
+  }
+  void placed(const MessageHeader& header) override { handle(header, bulk_); }
+
+  std::unique_ptr<Control> control_ = std::make_unique<Control>();
+  ServedWindow plain_;
+  ServedWindow dynamic_;
+  Engine engine_;
+  Dispatcher dispatcher_{engine_};
+  Peer& peer_ = engine_.peer(ProcessId{7});
+  Reassembler answers_;
+  ByteString bulk_;
+  Response response_;
+};
+
+// The payload of a scattered record: the runs, then `data_bytes` bytes that are not zero.
+inline ByteString payload_of(const std::vector<WireRun>& runs, std::size_t data_bytes) {
+  ByteString payload(run_list_bytes(runs.size()) + data_bytes, std::byte{0x3c});
+  for (std::size_t i = 0; i < runs.size(); ++i) encode_run(runs[i], &payload[i * kWireRunBytes]);
+  return payload;
+}
+
+}  // namespace plumb::core
