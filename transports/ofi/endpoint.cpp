@@ -1,0 +1,273 @@
+#include "transports/ofi/endpoint.hpp"
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+
+#include <cstring>
+
+#include "wire/codec.hpp"
+
+namespace plumb::core::ofi {
+namespace {
+
+// For a provider that has no descriptor to sleep on.
+constexpr std::chrono::microseconds kPollingInterval{200};
+constexpr std::size_t kCompletionsPerPoll = 16;
+
+// Calls a function of libfabric that makes an object, and takes the object.
+template <class Object, class Call>
+Status make(Owned<Object>& owner, std::string_view name, Call call) {
+  Object* made = nullptr;
+  PLUMB_TRY(outcome(name, call(&made)));
+  owner.reset(made);
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<fabric::Fabric>> Endpoint::open(Scope scope, const Settings& settings) {
+  PLUMB_LET(info, choose_provider(scope, settings));
+  const std::string provider = fmt::format("libfabric's {}", info->fabric_attr->prov_name);
+  auto endpoint = std::make_unique<Endpoint>(std::move(info));
+  PLUMB_TRY(endpoint->start().within(provider));
+  return endpoint;
+}
+
+Endpoint::~Endpoint() {
+  // Buffers stay registered while receives are posted, unless the regions hang on the endpoint.
+  if ((info_->domain_attr->mr_mode & FI_MR_ENDPOINT) == 0) endpoint_.reset();
+}
+
+Status Endpoint::start() {
+  PLUMB_TRY(make(fabric_, "fi_fabric",
+                 [&](auto** made) { return ::fi_fabric(info_->fabric_attr, made, nullptr); }));
+  PLUMB_TRY(make(domain_, "fi_domain", [&](auto** made) {
+    return ::fi_domain(fabric_.get(), info_.get(), made, nullptr);
+  }));
+  PLUMB_TRY(open_queue());
+  fi_av_attr table{};
+  table.type = FI_AV_TABLE;
+  PLUMB_TRY(make(peers_, "fi_av_open",
+                 [&](auto** made) { return ::fi_av_open(domain_.get(), &table, made, nullptr); }));
+  PLUMB_TRY(make(endpoint_, "fi_endpoint", [&](auto** made) {
+    return ::fi_endpoint(domain_.get(), info_.get(), made, nullptr);
+  }));
+  fid_ep* const endpoint = endpoint_.get();
+  PLUMB_TRY(outcome("fi_ep_bind", ::fi_ep_bind(endpoint, &peers_->fid, 0)));
+  PLUMB_TRY(outcome("fi_ep_bind", ::fi_ep_bind(endpoint, &queue_->fid, FI_TRANSMIT | FI_RECV)));
+  PLUMB_TRY(outcome("fi_enable", ::fi_enable(endpoint)));
+  PLUMB_TRY(read_own_name());
+
+  registrar_ = Registrar(*info_, *domain_, *endpoint);
+  if (registrar_.wants_local_regions()) {
+    PLUMB_LET(region, registrar_.make_region(std::as_writable_bytes(packets_.all()),
+                                             FI_SEND | FI_RECV | FI_READ | FI_WRITE));
+    packet_region_ = std::move(region);
+    packet_descriptor_ = ::fi_mr_desc(packet_region_.get());
+  }
+  for (Operation& receive : receives_) {
+    receive.packet = packets_.take();
+    unposted_.push_back(&receive);
+  }
+  return post_receives();
+}
+
+Status Endpoint::open_queue() {
+  fi_cq_attr attributes{};
+  attributes.size = fabric::kMaxOperations + kReceivePackets;  // So it cannot overrun.
+  attributes.format = FI_CQ_FORMAT_MSG;
+  const auto open_with = [&](fi_wait_obj wait) {
+    attributes.wait_obj = wait;
+    return make(queue_, "fi_cq_open", [&](auto** made) {
+      return ::fi_cq_open(domain_.get(), &attributes, made, nullptr);
+    });
+  };
+  if (open_with(FI_WAIT_FD).ok() && ::fi_control(&queue_->fid, FI_GETWAIT, &wait_fd_) == 0) {
+    return {};
+  }
+  wait_fd_ = -1;
+  return open_with(FI_WAIT_NONE);
+}
+
+// The address holds the provider's name, the format of endpoint names and the endpoint's name.
+Status Endpoint::read_own_name() {
+  ByteString name(FI_NAME_MAX);
+  std::size_t size = name.size();
+  int returned = ::fi_getname(&endpoint_->fid, name.data(), &size);
+  name.resize(size);
+  if (returned == -FI_ETOOSMALL) returned = ::fi_getname(&endpoint_->fid, name.data(), &size);
+  PLUMB_TRY(outcome("fi_getname", returned));
+  address_ = WireWriter()
+                 .put_text(info_->fabric_attr->prov_name)
+                 .put(info_->addr_format)
+                 .put_bytes(name)
+                 .take();
+  return {};
+}
+
+Result<ConstBytes> Endpoint::name_in(ConstBytes address) const {
+  WireReader reader(address);
+  const std::string_view provider = reader.get_text();
+  const auto format = reader.get<std::uint32_t>();
+  const ConstBytes name = reader.get_bytes();
+  if (!reader.finished() || name.empty()) {
+    return fail(Code::protocol, "the peer's libfabric address is malformed");
+  }
+  if (provider != info_->fabric_attr->prov_name || format != info_->addr_format) {
+    return fail(Code::unreachable,
+                "the peer uses libfabric's {} (address format {}) and this rank {} ({}); give "
+                "every rank the same FI_PROVIDER and kind of interface",
+                provider, format, info_->fabric_attr->prov_name, info_->addr_format);
+  }
+  return name;
+}
+
+Result<std::unique_ptr<fabric::Link>> Endpoint::link(ConstBytes address, bool /*same_node*/) {
+  PLUMB_LET(name, name_in(address));
+  // Providers read the name in place, as a structure or a string: align it, and end it with zeroes.
+  ByteString aligned(name.begin(), name.end());
+  aligned.resize(name.size() + FI_NAME_MAX);
+  fi_addr_t peer = FI_ADDR_NOTAVAIL;
+  const int inserted = ::fi_av_insert(peers_.get(), aligned.data(), 1, &peer, 0, nullptr);
+  if (inserted != 1) return outcome("fi_av_insert", inserted < 0 ? inserted : -FI_EADDRNOTAVAIL);
+  return make_link(*this, peer);
+}
+
+Status Endpoint::post_receives() {
+  while (!unposted_.empty()) {
+    Operation* receive = unposted_.back();
+    const ssize_t returned = ::fi_recv(endpoint_.get(), receive->packet, fabric::kPacketBytes,
+                                       packet_descriptor_, FI_ADDR_UNSPEC, receive);
+    if (returned == -FI_EAGAIN) break;
+    PLUMB_TRY(outcome("fi_recv", returned));
+    unposted_.pop_back();
+  }
+  return {};
+}
+
+Bytes Endpoint::blank_packet() {
+  if (operations_.next() == nullptr || packets_.next() == nullptr) return {};
+  return packets_.next()->bytes;
+}
+
+Result<bool> Endpoint::send(fi_addr_t peer, std::size_t bytes, const Tally& tally) {
+  Operation& operation = *operations_.take();
+  operation.packet = packets_.take();
+  const ssize_t returned =
+      ::fi_send(endpoint_.get(), operation.packet, bytes, packet_descriptor_, peer, &operation);
+  return note_posted("fi_send", returned, operation, tally);
+}
+
+Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t peer,
+                            const fi_rma_iov& remote, const Tally& tally) {
+  const bool puts = direction == Direction::put;
+  const bool staged = registrar_.wants_local_regions() && remote.len <= fabric::kPacketBytes;
+  if (operations_.next() == nullptr || (staged && packets_.next() == nullptr)) return false;
+
+  // Registrations are never cached, so none can outlive the memory that it names.
+  Operation& operation = *operations_.next();
+  iovec buffer{local, remote.len};
+  void* descriptor = nullptr;
+  if (staged) {
+    operation.packet = packets_.take();
+    buffer.iov_base = operation.packet;
+    descriptor = packet_descriptor_;
+    if (puts) std::memcpy(operation.packet, local, remote.len);
+    if (!puts) operation.result = {local, remote.len};
+  } else if (registrar_.wants_local_regions()) {
+    PLUMB_LET(region, registrar_.make_region({local, remote.len}, puts ? FI_WRITE : FI_READ));
+    operation.region = std::move(region);
+    descriptor = ::fi_mr_desc(operation.region.get());
+  }
+  operations_.take();
+
+  const fi_msg_rma message{.msg_iov = &buffer,
+                           .desc = &descriptor,
+                           .iov_count = 1,
+                           .addr = peer,
+                           .rma_iov = &remote,
+                           .rma_iov_count = 1,
+                           .context = &operation,
+                           .data = 0};
+  // A weaker completion would say that the data has arrived, but not that it is visible.
+  const ssize_t returned =
+      puts ? ::fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+           : ::fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
+  return note_posted(puts ? "fi_writemsg" : "fi_readmsg", returned, operation, tally);
+}
+
+Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned, Operation& operation,
+                                   const Tally& tally) {
+  if (returned == 0) {
+    operation.tally = tally;
+    ++tally->pending;
+    return true;
+  }
+  release(operation);
+  if (returned == -FI_EAGAIN) return false;
+  return outcome(call, returned);
+}
+
+void Endpoint::release(Operation& operation) {
+  if (operation.packet != nullptr) packets_.give_back(operation.packet);
+  operation = {};
+  operations_.give_back(&operation);
+}
+
+void Endpoint::complete(Operation& operation, const Status& status) {
+  // A route that has ended no longer keeps its buffers.
+  if (status.ok() && !operation.result.empty() && !operation.tally->abandoned) {
+    std::memcpy(operation.result.data(), operation.packet, operation.result.size());
+  }
+  operation.tally->end(status);
+  release(operation);
+}
+
+Status Endpoint::take_error() {
+  fi_cq_err_entry error{};
+  const ssize_t returned = ::fi_cq_readerr(queue_.get(), &error, 0);
+  if (returned == -FI_EAGAIN) return {};
+  if (returned < 0) return outcome("fi_cq_readerr", returned);
+  // Without a context it concerns a connection, whose operations each get an error of their own.
+  auto* operation = static_cast<Operation*>(error.op_context);
+  if (operation == nullptr) return {};
+  if (operation->tally == nullptr) {
+    unposted_.push_back(operation);  // Its sender died in mid-packet, which a lifeline will show.
+  } else {
+    complete(*operation,
+             fail(Code::peer_failed, "libfabric reports: {}", ::fi_strerror(std::abs(error.err))));
+  }
+  return {};
+}
+
+Result<bool> Endpoint::poll(fabric::PacketSink& sink) {
+  std::array<fi_cq_msg_entry, kCompletionsPerPoll> entries;
+  const ssize_t count = ::fi_cq_read(queue_.get(), entries.data(), entries.size());
+  if (count == -FI_EAVAIL) {
+    PLUMB_TRY(take_error());
+  } else if (count < 0 && count != -FI_EAGAIN) {
+    return outcome("fi_cq_read", count);
+  }
+  for (ssize_t i = 0; i < count; ++i) {
+    auto& operation = *static_cast<Operation*>(entries[i].op_context);
+    if (operation.tally != nullptr) {
+      complete(operation, {});
+    } else {
+      sink.arrived(ConstBytes(operation.packet->bytes).first(entries[i].len));
+      unposted_.push_back(&operation);
+    }
+  }
+  if (!unposted_.empty()) PLUMB_TRY(post_receives());
+  return count > 0 || count == -FI_EAVAIL;
+}
+
+Sleep Endpoint::prepare_to_sleep() {
+  if (wait_fd_ < 0 || !unposted_.empty()) return {.fd = wait_fd_, .limit = kPollingInterval};
+  fid* queue = &queue_->fid;
+  const int returned = ::fi_trywait(fabric_.get(), &queue, 1);
+  if (returned == 0) return {.fd = wait_fd_};
+  return {.fd = wait_fd_,
+          .limit = returned == -FI_EAGAIN ? std::chrono::microseconds(0) : kPollingInterval};
+}
+
+}  // namespace plumb::core::ofi

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <memory>
+#include <string_view>
+
+#include "transports/transport.hpp"
+
+namespace plumb::core::ofi {
+
+struct CloseObject {
+  template <class Object>
+  void operator()(Object* object) const {
+    ::fi_close(&object->fid);
+  }
+};
+template <class Object>
+using Owned = std::unique_ptr<Object, CloseObject>;
+
+struct FreeInfo {
+  void operator()(fi_info* info) const { ::fi_freeinfo(info); }
+};
+using Info = std::unique_ptr<fi_info, FreeInfo>;
+
+// The outcome of libfabric's function `call`, which returns 0 or a negated error number.
+Status outcome(std::string_view call, ssize_t returned);
+
+// Makes libfabric read its variables and start its providers now, while the loader has set those
+// that keep them from hooking the process.
+void initialize_library();
+
+// The first that libfabric offers, of those that suit plumb and the scope.
+Result<Info> choose_provider(Scope scope, const Settings& settings);
+
+}  // namespace plumb::core::ofi

@@ -1,0 +1,90 @@
+#include "transports/ofi/region.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include "wire/codec.hpp"
+
+namespace plumb::core::ofi {
+namespace {
+
+class RegionExposure final : public Exposure {
+ public:
+  RegionExposure(Owned<fid_mr> region, ByteString key)
+      : region_(std::move(region)), key_(std::move(key)) {}
+  ByteString key() const override { return key_; }
+
+ private:
+  Owned<fid_mr> region_;
+  ByteString key_;
+};
+
+Result<std::vector<std::uint8_t>> raw_key_of(fid_mr& region, std::uint64_t& base) {
+  std::vector<std::uint8_t> key(sizeof(std::uint64_t));
+  std::size_t size = key.size();
+  int returned = ::fi_mr_raw_attr(&region, &base, key.data(), &size, 0);
+  key.resize(size);
+  if (returned == -FI_ETOOSMALL) returned = ::fi_mr_raw_attr(&region, &base, key.data(), &size, 0);
+  PLUMB_TRY(outcome("fi_mr_raw_attr", returned));
+  return key;
+}
+
+}  // namespace
+
+RemoteRegion::~RemoteRegion() {
+  if (mapped_in_ != nullptr) ::fi_mr_unmap_key(mapped_in_, key_);
+}
+
+Result<Owned<fid_mr>> Registrar::make_region(Bytes memory, std::uint64_t access) {
+  fid_mr* made = nullptr;
+  int returned = 0;
+  do {  // The key can be in use once the count has wrapped.
+    returned = ::fi_mr_reg(domain_, memory.data(), memory.size(), access, /*offset=*/0, ++last_key_,
+                           /*flags=*/0, &made, nullptr);
+  } while (returned == -FI_ENOKEY && !has(FI_MR_PROV_KEY));
+  PLUMB_TRY(outcome("fi_mr_reg", returned));
+  Owned<fid_mr> region(made);
+  if (has(FI_MR_ENDPOINT)) {
+    PLUMB_TRY(outcome("fi_mr_bind", ::fi_mr_bind(made, &endpoint_->fid, 0)));
+    PLUMB_TRY(outcome("fi_mr_enable", ::fi_mr_enable(made)));
+  }
+  return region;
+}
+
+// The key holds the memory's address, the number by which copies name its first byte, and the
+// provider's key.
+Result<std::unique_ptr<Exposure>> Registrar::expose(Bytes memory) {
+  PLUMB_LET(region, make_region(memory, FI_REMOTE_READ | FI_REMOTE_WRITE));
+  const std::uint64_t address = address_of(memory.data());
+  std::uint64_t base = has(FI_MR_VIRT_ADDR) ? address : 0;
+  WireWriter key;
+  if (has(FI_MR_RAW)) {
+    PLUMB_LET(raw, raw_key_of(*region, base));
+    key.put(address).put(base).put_bytes(std::as_bytes(std::span(raw)));
+  } else {
+    key.put(address).put(base).put(::fi_mr_key(region.get()));
+  }
+  return std::make_unique<RegionExposure>(std::move(region), key.take());
+}
+
+Status Registrar::import(ConstBytes key, RemoteRegion& region) const {
+  WireReader reader(key);
+  const auto address = reader.get<std::uint64_t>();
+  const auto base = reader.get<std::uint64_t>();
+  const ConstBytes own = has(FI_MR_RAW) ? reader.get_bytes() : reader.get_raw(sizeof region.key_);
+  if (!reader.finished() || own.empty()) {
+    return fail(Code::protocol, "the key of the peer's window is malformed");
+  }
+  region.shift_ = base - address;
+  if (!has(FI_MR_RAW)) {
+    region.key_ = load_le<std::uint64_t>(own.data());
+    return {};
+  }
+  ByteString raw(own.begin(), own.end());
+  PLUMB_TRY(outcome("fi_mr_map_raw",
+                    ::fi_mr_map_raw(domain_, base, reinterpret_cast<std::uint8_t*>(raw.data()),
+                                    raw.size(), &region.key_, 0)));
+  region.mapped_in_ = domain_;
+  return {};
+}
+
+}  // namespace plumb::core::ofi

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include "transports/ofi/provider.hpp"
+
+// Memory registration, in whichever way the provider's FI_MR_ bits ask for.
+
+namespace plumb::core::ofi {
+
+// A peer's exposure, as this process names it in a copy.
+class RemoteRegion {
+ public:
+  RemoteRegion(const RemoteRegion&) = delete;
+  RemoteRegion& operator=(const RemoteRegion&) = delete;
+  RemoteRegion() = default;
+  ~RemoteRegion();
+
+  std::uint64_t key() const { return key_; }
+  std::uint64_t target_of(std::uint64_t address) const { return address + shift_; }
+
+ private:
+  friend class Registrar;
+  std::uint64_t key_ = 0;
+  std::uint64_t shift_ = 0;
+  fid_domain* mapped_in_ = nullptr;  // Set for a raw key.
+};
+
+class Registrar {
+ public:
+  Registrar() = default;
+  Registrar(const fi_info& info, fid_domain& domain, fid_ep& endpoint)
+      : mode_(info.domain_attr->mr_mode), domain_(&domain), endpoint_(&endpoint) {}
+
+  bool wants_local_regions() const { return has(FI_MR_LOCAL); }
+
+  Result<Owned<fid_mr>> make_region(Bytes memory, std::uint64_t access);
+  Result<std::unique_ptr<Exposure>> expose(Bytes memory);
+  // `key` is a peer's Exposure::key().
+  Status import(ConstBytes key, RemoteRegion& region) const;
+
+ private:
+  bool has(int bit) const { return (mode_ & bit) != 0; }
+
+  int mode_ = 0;
+  fid_domain* domain_ = nullptr;
+  fid_ep* endpoint_ = nullptr;
+  std::uint32_t last_key_ = 0;  // Some providers' keys have 32 bits.
+};
+
+}  // namespace plumb::core::ofi
