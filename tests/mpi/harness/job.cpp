@@ -114,7 +114,7 @@ Group::~Group() {
 }
 
 bool add_cases(const char* suite, const char* name, int ranks, unsigned flavors,
-               void (*body)(const Job&), const char* file, int line) noexcept {
+               void (*body)(const Job&), const char* file, int line) {
   for (const auto& entry : kFlavorSuffixes) {
     const Flavor flavor = entry.first;
     if (flavors != flavor && (flavors & flavor) == 0) continue;

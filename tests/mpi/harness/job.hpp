@@ -71,7 +71,7 @@ class Group {
 // Adds a case for each of `flavors`, or a single one if there are none. The first `ranks` ranks of
 // the job run it, while the others sleep.
 bool add_cases(const char* suite, const char* name, int ranks, unsigned flavors,
-               void (*body)(const Job&), const char* file, int line) noexcept;
+               void (*body)(const Job&), const char* file, int line);
 
 // Collective over the whole job, before its first case and after its last.
 void make_communicators();
