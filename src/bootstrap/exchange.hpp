@@ -9,6 +9,9 @@
 
 namespace plumb::core {
 
+// The most that one rank may give to an all-gather.
+inline constexpr std::size_t kMaxContribution = 64 * kKiB;
+
 // How ranks talk before plumb's own transports are up.
 class Exchange {
  public:
@@ -27,7 +30,9 @@ class Exchange {
   virtual void abort(int /*status*/) {}
 };
 
-// The launcher's exchange (PMI-1 or PMIx), or a job of one rank if there is no launcher.
+// The launcher's exchange (PMI-1 or PMIx), or a job of one rank if there is no launcher. A
+// process started by a rank that has connected is a job of its own. The connection lasts until
+// finish(), so a start-up that failed can be tried again.
 Result<std::unique_ptr<Exchange>> connect_to_launcher();
 
 // Gathers equally many bytes from every rank into `all`, in rank order.
