@@ -71,7 +71,7 @@ template <class T>
 class [[nodiscard]] Result {
  public:
   template <std::convertible_to<T> U = T>
-  Result(U&& value) : value_(std::forward<U>(value)) {}
+  Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
   Result(Status failure) : status_(std::move(failure)) {}
 
   bool ok() const { return value_.has_value(); }
