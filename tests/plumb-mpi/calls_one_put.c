@@ -1,0 +1,3 @@
+int one_put(void);
+
+int main(void) { return one_put(); }
