@@ -12,6 +12,9 @@ constexpr std::size_t kReadsPerPoll = 16;
 
 Status link_ended(int error) {
   if (error == 0) return fail(Code::peer_failed, "it closed its TCP connection, or has ended");
+  if (error == EFAULT) {
+    return fail(Code::buffer, "a buffer or window here is not mapped, which broke the TCP stream");
+  }
   return fail(Code::peer_failed, "its TCP connection failed ({}); it has ended, or the link is cut",
               std::generic_category().message(error));
 }
