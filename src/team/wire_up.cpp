@@ -149,15 +149,18 @@ class WireUp {
   Result<ByteString> offer_network_transports() {
     const Progress::Lock lock = progress_.lock();
     const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
+    bool offered = false;
     // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
     if (settings()->transports_named || !allowed(TransportId::tcp) ||
         (spans_nodes_ && has_rdma_hardware())) {
-      for (const TransportId id : kFabrics) {
-        if (offer(id, scope)) break;
-      }
+      for (const TransportId id : kFabrics) offered = offered || offer(id, scope);
     }
-    offer(TransportId::tcp, scope);
+    offered |= offer(TransportId::tcp, scope);
     progress_.rouse_watcher(lock);
+    // Reported here, where the cause is known: the peers would only see that nothing is offered.
+    for (int rank = 0; rank < exchange_.size() && !offered; ++rank) {
+      if (lacks_route(*roster_->peers[rank])) return unreachable(*roster_->peers[rank], rank);
+    }
     return encode(address_);
   }
 

@@ -1,5 +1,7 @@
 // Operations on memory that this process cannot address: by a copy transport, or by messages.
 
+#include <limits>
+
 #include "window/copier.hpp"
 #include "window/window_state.hpp"
 
@@ -92,6 +94,13 @@ Status Window::run_remotely(int rank, const Access& access, bool copyable, bool&
   return {};
 }
 
+// The operation never completes, so a program that checks only its flushes learns of the loss too.
+Status Window::drop_for_lost(int rank) {
+  targets_[rank].last_operation = std::numeric_limits<std::uint64_t>::max();
+  mark_busy(rank);
+  return loss_of(state_->team.peer(rank), rank);
+}
+
 bool Window::prefers_copy(const Peer& peer, const Access& access) {
   const bool polling = peer.stream != nullptr && peer.stream->attentive();
   if (polling && access.bytes <= kLargestRingTransfer) return false;
@@ -102,7 +111,7 @@ bool Window::prefers_copy(const Peer& peer, const Access& access) {
 // Returns whether the copy transport carried any of it.
 Result<bool> Window::copy(int rank, const Access& access, bool& bounced, Lock& lock) {
   Peer& peer = state_->team.peer(rank);
-  if (!peer.gone.ok()) return loss_of(peer, rank);
+  if (!peer.gone.ok()) return drop_for_lost(rank);
   const TransportId id = peer.copier.value_or(TransportId::cma);
   Transport& transport = state_->engine.transport(id);
   Target& target = targets_[rank];
@@ -132,7 +141,7 @@ Status Window::send(int rank, const Access& access, Lock& lock) {
   if (!session.has_space()) {
     PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return session.has_space(); }));
   }
-  if (!peer.gone.ok()) return loss_of(peer, rank);
+  if (!peer.gone.ok()) return drop_for_lost(rank);
 
   const bool had_queue = session.has_queue();
   const bool was_stalled = peer.stalled;

@@ -195,6 +195,7 @@ class Window {
 
   // remote.cpp
   Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
+  Status drop_for_lost(int rank);
   static bool prefers_copy(const Peer& peer, const Access& access);
   Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
   Status send(int rank, const Access& access, Lock& lock);
