@@ -62,11 +62,10 @@ struct FreePmixValue {
 };
 using PmixValue = std::unique_ptr<pmix_value_t, FreePmixValue>;
 
-pmix_info_t pmix_flag(std::string_view key) {
+pmix_info_t pmix_option(std::string_view key, pmix_data_type_t type) {
   pmix_info_t info{};
   key.copy(info.key, PMIX_MAX_KEYLEN);
-  info.value.type = PMIX_BOOL;
-  info.value.data.flag = true;
+  info.value.type = type;
   return info;
 }
 
@@ -132,13 +131,13 @@ class PmixExchange final : public Exchange {
   // Not every server honours PMIX_TIMEOUT in a fence, so the wait is bounded here.
   Status fence() {
     using Outcome = std::promise<pmix_status_t>;
-    static const pmix_info_t collect = pmix_flag(PMIX_COLLECT_DATA);
+    collect_.value.data.flag = true;
     auto outcome = std::make_unique<Outcome>();
     auto done = outcome->get_future();
     const auto on_done = [](pmix_status_t status, void* promise) {
       std::unique_ptr<Outcome>(static_cast<Outcome*>(promise))->set_value(status);
     };
-    const pmix_status_t begun = pmix_.fence(nullptr, 0, &collect, 1, on_done, outcome.get());
+    const pmix_status_t begun = pmix_.fence(nullptr, 0, &collect_, 1, on_done, outcome.get());
     if (begun == PMIX_OPERATION_SUCCEEDED) return {};
     PLUMB_TRY(check(begun, "PMIx_Fence"));
     [[maybe_unused]] const Outcome* const owned_by_callback = outcome.release();
@@ -151,10 +150,12 @@ class PmixExchange final : public Exchange {
   Result<PmixValue> get(pmix_rank_t rank, const char* key, pmix_data_type_t type) {
     pmix_proc_t owner = self_;
     owner.rank = rank;
-    // All that is read has been collected. Without this flag a missing key is awaited for ever.
-    const pmix_info_t immediate = pmix_flag(PMIX_IMMEDIATE);
+    // Without a limit, a missing key is awaited for ever.
+    pmix_info_t limit = pmix_option(PMIX_TIMEOUT, PMIX_INT);
+    limit.value.data.integer =
+        static_cast<int>(std::chrono::ceil<std::chrono::seconds>(start_up_limit()).count());
     pmix_value_t* found = nullptr;
-    PLUMB_TRY(check(pmix_.get(&owner, key, &immediate, 1, &found), "PMIx_Get"));
+    PLUMB_TRY(check(pmix_.get(&owner, key, &limit, 1, &found), fmt::format("PMIx_Get of {}", key)));
     PmixValue value(found);
     if (value == nullptr || value->type != type) {
       return fail(Code::protocol, "the launcher's value of {} has the wrong type", key);
@@ -167,6 +168,7 @@ class PmixExchange final : public Exchange {
 
   PmixCalls pmix_;
   pmix_proc_t self_{};
+  pmix_info_t collect_ = pmix_option(PMIX_COLLECT_DATA, PMIX_BOOL);  // Read until a fence ends.
   int size_ = 0;
 };
 

@@ -19,3 +19,4 @@ else()
 endif()
 
 install(TARGETS plumbrun)
+install(FILES "${PROJECT_SOURCE_DIR}/docs/man/plumbrun.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")

@@ -151,8 +151,13 @@ core::Result<Plan> make_plan(const Options& options) {
     return plan;
   }
   PLUMB_LET(launcher, choose_launcher(options));
+  const Dialect dialect = dialect_of(launcher);
+  if (dialect == Dialect::open_mpi) {
+    // mpirun numbers the ranks of its own host first, wherever that host is listed.
+    std::stable_partition(plan.placement.begin(), plan.placement.end(), is_this_host);
+  }
   plan.handover = launcher_command({.launcher = launcher,
-                                    .dialect = dialect_of(launcher),
+                                    .dialect = dialect,
                                     .placement = plan.placement,
                                     .fills_allocation = from_slurm && ranks == slots,
                                     .oversubscribed = ranks > slots,
