@@ -1,5 +1,6 @@
 #include "window/peer_heaps.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -35,7 +36,9 @@ class ChunkMappings {
     if (mappings_.size() >= kMostMappedChunks) return nullptr;
     const Result<SharedFile> file = SharedFile::open(chunk.file);
     if (!file.ok()) return nullptr;
-    Result<Mapping> mapped = file->map(chunk.offset, chunk.bytes, page_alignment());
+    // An alignment that the owner asked for holds in this process too.
+    const Alignment alignment = std::min(Alignment::found_in(chunk.address), kMaxAlignment);
+    Result<Mapping> mapped = file->map(chunk.offset, chunk.bytes, alignment);
     if (!mapped.ok()) return nullptr;
     auto mapping = std::make_shared<const Mapping>(std::move(*mapped));
     mappings_[key] = mapping;
