@@ -11,7 +11,12 @@ namespace {
 
 // MPI_PROC_NULL asks for the first segment that is not empty.
 Result<core::Segment> queried_segment(const core::Window& window, int rank) {
-  if (rank != MPI_PROC_NULL) return window.shared_segment(rank);
+  if (rank != MPI_PROC_NULL) {
+    PLUMB_LET(segment, window.shared_segment(rank));
+    // An empty segment has a place only among contiguous ones. MPICH's programs test for NULL.
+    if (segment.bytes == 0 && window.hints().alloc_shared_noncontig) segment.base = nullptr;
+    return segment;
+  }
   for (int candidate = 0; candidate < window.size(); ++candidate) {
     PLUMB_LET(segment, window.shared_segment(candidate));
     if (segment.bytes != 0) return segment;
