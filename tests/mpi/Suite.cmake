@@ -17,7 +17,6 @@ set(suite_sources
     scenarios/atomics_test.cpp
     scenarios/datatypes_test.cpp
     scenarios/edges_test.cpp
-    scenarios/large_test.cpp
     scenarios/locks_test.cpp
     scenarios/objects_test.cpp
     scenarios/progress_test.cpp
@@ -32,6 +31,11 @@ set(suite_sources
     semantics/predefined_test.cpp
     semantics/refusals_test.cpp
     semantics/requests_test.cpp)
+if(PLUMB_FULL_SUITE)
+  list(APPEND suite_sources scenarios/large_test.cpp)
+  # It fills and checks gigabytes.
+  set_source_files_properties(scenarios/large_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 
 # suite_job(NAME HOST TRANSPORT_SET RANKS FILTER [OPTIONS flag...] keywords of plumb_mpi_test...)
 function(suite_job name host transports ranks filter)

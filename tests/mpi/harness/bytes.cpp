@@ -1,14 +1,17 @@
 #include "harness/bytes.hpp"
 
 #include <algorithm>
-#include <random>
 
 namespace mpitest {
 
 Bytes noise(std::size_t size, std::uint64_t seed) {
-  std::minstd_rand random(seed * 2654435761U + 1);
   Bytes bytes(size);
-  for (unsigned char& byte : bytes) byte = static_cast<unsigned char>(random() >> 8);
+  // The top byte of a linear congruential generator, in a loop that is quick even unoptimised.
+  std::uint64_t state = (seed + 1) * 0x9e3779b97f4a7c15U;
+  for (unsigned char *next = bytes.data(), *end = next + size; next != end; ++next) {
+    state = state * 6364136223846793005U + 1;
+    *next = static_cast<unsigned char>(state >> 56);
+  }
   return bytes;
 }
 

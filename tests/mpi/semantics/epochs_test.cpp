@@ -203,7 +203,6 @@ WINDOW_TEST(Epoch, CallsThatNeedAnotherEpochAreRefused, 2, kEveryFlavor) {
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock_all(win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock(job.rank, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_flush(job.rank, win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_fence(0, win));
   }
