@@ -56,7 +56,8 @@ std::optional<Subnet> Subnet::parse(const std::string& text) {
 bool Subnet::contains(const IpAddress& other) const {
   for (unsigned bit = 0; bit < prefix_bits; bit += 8) {
     const unsigned ignored = 8 - std::min(8U, prefix_bits - bit);
-    if ((address.bytes[bit / 8] ^ other.bytes[bit / 8]) >> ignored != std::byte{0}) return false;
+    const std::byte difference = address.bytes[bit / 8] ^ other.bytes[bit / 8];
+    if ((difference >> ignored) != std::byte{0}) return false;
   }
   return true;
 }
