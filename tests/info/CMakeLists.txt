@@ -1,0 +1,13 @@
+if(NOT TARGET plumb-info)
+  return()
+endif()
+
+add_test(NAME tools.info
+         COMMAND "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/info_test.py")
+set_tests_properties(tools.info PROPERTIES TIMEOUT 120 LABELS "tools;quick"
+  ENVIRONMENT "${PLUMB_LOOPBACK_ONLY}"
+  ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:$<TARGET_FILE_DIR:plumb-info>")
+
+add_test(NAME manual.troubleshooting
+         COMMAND "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/troubleshooting_test.py")
+set_tests_properties(manual.troubleshooting PROPERTIES TIMEOUT 60)
