@@ -57,6 +57,14 @@ sigset_t block_signals(sigset_t& handled) {
   return before;
 }
 
+void die_of(int number) {
+  sigset_t only;
+  ::sigemptyset(&only);
+  ::sigaddset(&only, number);
+  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  ::raise(number);
+}
+
 class Job {
  public:
   Job(const Options& options, int ranks)
@@ -72,13 +80,14 @@ class Job {
     processes_.kill_and_reap();
 
     // Only a reader that does not read can hold plumbrun now, and any signal may end that.
-    ::pthread_sigmask(SIG_UNBLOCK, &handled_, nullptr);
+    output_.stop();
+    if (!output_.await_end(1s)) ::pthread_sigmask(SIG_UNBLOCK, &handled_, nullptr);
     const core::Status relayed = output_.finish();
     if (!relayed.ok()) failure_ = {kFailed, std::string(relayed.message())};
     if (!failure_) return 0;
     output_.report(failure_->message);
     // A shell stops its script only if the command died of the interrupt.
-    if (failure_->exit_status == kSignalled + SIGINT && ending_signal_ == SIGINT) ::raise(SIGINT);
+    if (failure_->exit_status == kSignalled + SIGINT && ending_signal_ == SIGINT) die_of(SIGINT);
     return failure_->exit_status;
   }
 

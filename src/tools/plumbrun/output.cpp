@@ -26,19 +26,23 @@ void OutputRelay::add(int rank, int stream, core::Descriptor pipe) {
 
 core::Status OutputRelay::start() {
   one_sink_ = streams_coincide();
-  PLUMB_LET(stop, core::Descriptor::from(::eventfd(0, EFD_CLOEXEC), "eventfd"));
-  stop_ = std::move(stop);
+  PLUMB_LET(event, core::Descriptor::from(::eventfd(0, EFD_CLOEXEC), "eventfd"));
+  stop_ = std::move(event);
   thread_ = std::async(std::launch::async, [this] { run(); });
   return {};
 }
 
-void OutputRelay::await_end(std::chrono::milliseconds limit) const {
-  if (thread_.valid()) thread_.wait_for(limit);
+void OutputRelay::stop() const {
+  if (stop_) ::eventfd_write(stop_.get(), 1);
+}
+
+bool OutputRelay::await_end(std::chrono::milliseconds limit) const {
+  return !thread_.valid() || thread_.wait_for(limit) == std::future_status::ready;
 }
 
 core::Status OutputRelay::finish() {
   if (!thread_.valid()) return {};
-  ::eventfd_write(stop_.get(), 1);
+  stop();
   std::exchange(thread_, {}).wait();
   for (const Sink& sink : sinks_) {
     // A reader that has had enough, like head(1), is no failure.

@@ -27,10 +27,11 @@ class OutputRelay {
   void add(int rank, int stream, core::Descriptor pipe);
   core::Status start();
 
-  // Waits until every pipe has been closed by its writers, for `limit` at most.
-  void await_end(std::chrono::milliseconds limit) const;
-
-  // Passes on what is in the pipes now, and stops. Fails if output was lost.
+  // Makes it end after what is in the pipes now. Otherwise it ends once they are all closed.
+  void stop() const;
+  // Whether it has ended within `limit`.
+  bool await_end(std::chrono::milliseconds limit) const;
+  // Stops it and waits. Fails if output was lost.
   core::Status finish();
 
   // Writes a line of plumbrun's own to standard error. Call after finish().
