@@ -1,0 +1,48 @@
+# Jobs on two hosts, and jobs of many ranks.
+
+if(CMAKE_CROSSCOMPILING OR NOT PLUMB_FULL_SUITE OR NOT TARGET hello)
+  return()
+endif()
+include(../launcher/LaunchTest.cmake)
+include(../native/NativeTest.cmake)
+
+add_executable(collectives_probe collectives_probe.c)
+target_link_libraries(collectives_probe PRIVATE plumb::plumb)
+plumb_launch_test(cluster.scale scale_test.py LABELS cluster
+                  PROGRAMS PROBE=$<TARGET_FILE:collectives_probe> HELLO=$<TARGET_FILE:hello>
+                           HALO=$<TARGET_FILE:halo>)
+set_tests_properties(cluster.scale PROPERTIES PROCESSORS 2)
+
+if(NOT PLUMB_WITH_MPI)
+  return()
+endif()
+plumb_launch_test(cluster.handover handover_test.py LABELS cluster
+                  PROGRAMS HYDRA=${PLUMB_MPIEXEC_mpich} MPIRUN=${PLUMB_MPIEXEC_openmpi})
+
+set(two_hosts "${CMAKE_CURRENT_SOURCE_DIR}/two_hosts")
+
+# two_by_two(NAME LAUNCHER_HOST arguments of plumb_native_test...): 2 hosts x 2 ranks, with shared
+# memory within a host. Each host's first two interfaces lead nowhere, so every job is also S29.
+function(two_by_two name host)
+  plumb_native_test(NAME cluster.${name} RANKS 4 WRAPPER "${two_hosts}" LABELS cluster
+                    OPTIONS --host alpha:2,beta:2 --launcher "${PLUMB_MPIEXEC_${host}}"
+                    COUNTS shm>0 ${ARGN})
+endfunction()
+
+two_by_two(S29.hello openmpi COMMAND $<TARGET_FILE:hello> COUNTS tcp>0)
+two_by_two(halo mpich COMMAND $<TARGET_FILE:halo> COUNTS tcp>0)
+two_by_two(hash_table openmpi COMMAND $<TARGET_FILE:hash_table> COUNTS tcp>0)
+two_by_two(ipv6 mpich COMMAND $<TARGET_FILE:halo> ENVIRONMENT PLUMB_TCP_INTERFACES=wire6
+           COUNTS tcp>0)
+
+
+set(nwchem "${PROJECT_SOURCE_DIR}/tests/mpi/nwchem")
+find_program(PLUMB_NWCHEM_openmpi nwchem.openmpi REQUIRED DOC "NWChem, built for openmpi")
+plumb_mpi_test(NAME cluster.nwchem HOST openmpi RANKS 4 LABELS app cluster TIMEOUT 400
+               WRAPPER "${PLUMB_TEST_PYTHON}" "${nwchem}/energies.py" compare
+                       "${PROJECT_BINARY_DIR}/tests/mpi/nwchem/reference.json" "${two_hosts}"
+               LAUNCHER "${PLUMB_MPIEXEC_openmpi}" -n 4 --host alpha:2,beta:2 -x PLUMB_STATS
+                        -x OPENBLAS_NUM_THREADS
+               COMMAND "${PLUMB_NWCHEM_openmpi}" "${nwchem}/water.nw"
+               COUNTS shm>0 tcp>0 "atomics>10000")
+set_tests_properties(cluster.nwchem PROPERTIES FIXTURES_REQUIRED nwchem_reference)
