@@ -79,6 +79,7 @@ std::optional<std::size_t> Channel::send(PacketKind kind, std::span<const ConstB
 
   write_packet_header({home_.id, sent_, received_, kind}, packet);
   const std::size_t payload = gather(pieces, skip, packet.subspan(kPacketHeaderBytes));
+  offered_ = true;
   const Result<Link*> way = link();
   const Result<bool> went =
       way.ok() ? (*way)->send(kPacketHeaderBytes + payload, sends_) : way.status();

@@ -56,6 +56,9 @@ class Channel {
   // Sends an acknowledgement or a goodbye if one is due. False if it must be called again.
   bool tend();
 
+  // Whether no packet has gone either way, though one was offered.
+  bool is_connecting() const { return offered_ && !talked(); }
+
   // From now on tend() says goodbye, if the two have talked.
   void leave() { leaving_ = true; }
   // Whether the peer has all that was written, or no longer wants it.
@@ -86,6 +89,7 @@ class Channel {
   std::uint64_t received_ = 0;
   std::uint64_t acknowledged_ = 0;             // Of those received.
   std::map<std::uint64_t, ByteString> early_;  // By number; fewer than kCredit.
+  bool offered_ = false;
   bool leaving_ = false;
   bool said_goodbye_ = false;
   bool heard_goodbye_ = false;

@@ -60,7 +60,15 @@ class FabricTransport final : public Transport, private PacketSink {
   }
 
   Liveness liveness(const Contact& peer) override {
-    watch(partner(peer).channel);
+    Partner& other = partner(peer);
+    watch(other.channel);
+    // libfabric's rxm retries a connection for ever, and meanwhile only asks to try again.
+    if (other.channel.is_connecting() &&
+        lifelines_.keeps_answering(peer.process, settings_.timeout)) {
+      lose(other, fail(Code::unreachable,
+                       "it answers over TCP, but the fabric does not connect to it; check the "
+                       "fabric's choice of device, or set PLUMB_TRANSPORTS=^ofi,ucx"));
+    }
     return Liveness::running;  // Its end is reported by Receiver::lost().
   }
 
@@ -80,11 +88,12 @@ class FabricTransport final : public Transport, private PacketSink {
   bool poll(Receiver& receiver) override {
     if (home_.fabric == nullptr) return false;
     receiver_ = &receiver;
+    const bool stirred = std::exchange(stirred_, false);
     const bool worked = poll_fabric();
     if (++polls_ >= kPollsPerLifelinePoll && (!worked || polls_ >= 2 * kPollsPerLifelinePoll)) {
       poll_lifelines();
     }
-    return (!needy_.empty() && tend_partners()) || worked;
+    return (!needy_.empty() && tend_partners()) || worked || stirred;
   }
 
   Sleep prepare_to_sleep() override {
@@ -111,6 +120,10 @@ class FabricTransport final : public Transport, private PacketSink {
       lifelines_.transport().woke();
     }
     polls_ = std::max(polls_, kPollsPerLifelinePoll);
+    // A software provider serves a peer's copy without a word. More are likely, so it counts as
+    // work.
+    epoll_event event{};
+    stirred_ |= !rang_ && ::epoll_wait(events_.get(), &event, 1, 0) > 0;
     if (--sleepers_ > 0) return;
     sleeps_deeply_ = false;
     eventfd_t rings = 0;
@@ -298,6 +311,7 @@ class FabricTransport final : public Transport, private PacketSink {
   unsigned lifeline_sleepers_ = 0;
   bool sleeps_deeply_ = false;  // Some thread does, for longer than a nap.
   bool rang_ = false;
+  bool stirred_ = false;  // Traffic ended a sleep since the last poll.
   bool refused_ = false;  // A write or a copy was, since the last sleep began.
 };
 

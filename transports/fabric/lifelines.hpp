@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/futex.hpp"
 #include "transports/transport.hpp"
 
 namespace plumb::core::fabric {
@@ -22,17 +23,32 @@ class Lifelines final : private Receiver {
 
   // `peer` is a contact for transport().
   void watch(const Contact& peer);
-  // The peers found gone since the last call.
+
+  // Asks a watched peer whether it is polling, unless a question is still open. True once it has
+  // answered many, over more than `time`: if a fabric has not connected by then, it never will.
+  bool keeps_answering(ProcessId peer, Clock::duration time);
+
+  // Answers questions, and returns the peers found gone since the last call.
   Losses poll();
 
  private:
-  void receive(ProcessId /*from*/, ConstBytes /*bytes*/) override {}
+  struct Line {
+    std::unique_ptr<Stream> stream;
+    bool asked = false;
+    unsigned answers = 0;
+    Clock::time_point first_answer;
+  };
+
+  bool say(ProcessId peer, std::byte word);
+
+  void receive(ProcessId from, ConstBytes bytes) override;
   Bytes landing_zone(ProcessId /*from*/) override { return {}; }
   void landed(ProcessId /*from*/, std::size_t /*bytes*/) override {}
   void lost(ProcessId peer, const Status& why) override { losses_.emplace_back(peer, why); }
 
   std::unique_ptr<Transport> tcp_;
-  std::map<ProcessId, std::unique_ptr<Stream>> lines_;
+  std::map<ProcessId, Line> lines_;
+  std::vector<ProcessId> askers_;
   Losses losses_;
 };
 
