@@ -32,7 +32,7 @@ int advance_then(std::span<const MPI_Request> requests, Patience patience, Host 
 // the first to end, so until then `test(bool& found)` polls.
 template <class Test, class Host, class... Arguments>
 int poll_then(std::span<const MPI_Request> requests, Test test, Host host, Arguments... arguments) {
-  for (Backoff backoff; any_request_pending(); backoff.pause()) {
+  for (core::Backoff backoff; any_request_pending(); pause_awake(backoff)) {
     const Advance advance = advance_requests(requests, Patience::test, Host::name());
     if (advance.code != MPI_SUCCESS) return first_error(advance.code, host(arguments...));
     if (!advance.still_pending) break;

@@ -75,12 +75,11 @@ void remove_progress_hook() {
   if (hooked_runtime.exchange(nullptr, std::memory_order_release) != nullptr) unregister_hook();
 }
 
-void Backoff::pause() {
-  constexpr unsigned kSpins = 64;
-  if (polls_ < kSpins) {
-    ++polls_;
-  } else {
+void pause_awake(core::Backoff& backoff) {
+  if (backoff.wants_sleep()) {
     sched_yield();
+  } else {
+    backoff.pause();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "team/backoff.hpp"
 #include "window/runtime.hpp"
 
 // plumb and the host advance each other, so that a wait in one never stalls the other's peers.
@@ -14,13 +15,7 @@ void drive_host();
 void install_progress_hook(core::Runtime& runtime);
 void remove_progress_hook();
 
-// For loops that poll the host: spins at first, and then lets other ranks have the processor.
-class Backoff {
- public:
-  void pause();
-
- private:
-  unsigned polls_ = 0;
-};
+// For loops that poll the host, whose traffic could not wake a sleeper.
+void pause_awake(core::Backoff& backoff);
 
 }  // namespace plumb::mpi

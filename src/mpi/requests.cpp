@@ -121,7 +121,7 @@ Advance advance_requests(std::span<const MPI_Request> requests, Patience patienc
 
 Status finish_requests_of(core::Window& window) {
   Status failure;
-  for (Backoff backoff; any_request_pending(); backoff.pause()) {
+  for (core::Backoff backoff; any_request_pending(); pause_awake(backoff)) {
     const std::vector<MPI_Request> requests = requests_of(window);
     if (requests.empty()) break;
     for (MPI_Request request : requests) {

@@ -51,7 +51,7 @@ Status gather_over(MPI_Comm comm, core::ConstBytes mine, core::Bytes all) {
   PLUMB_TRY(
       PLUMB_HOST(Iallgather)
           .checked(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm, &request));
-  for (Backoff backoff;; backoff.pause()) {
+  for (core::Backoff backoff;; pause_awake(backoff)) {
     int done = 0;
     PLUMB_TRY(PLUMB_HOST(Test).checked(&request, &done, MPI_STATUS_IGNORE));
     if (done != 0) return {};

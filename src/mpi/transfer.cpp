@@ -62,6 +62,26 @@ Status issue_to_core(core::Window& window, const Transfer& transfer, core::Ticke
   return window.issue(operation, ticket);
 }
 
+// The inline path for a request-based call. A local flush that has nothing to do proves the passive
+// epoch that such a call needs.
+bool try_at_once(core::Window& window, MPI_Win handle, const Transfer& call) {
+  if (!window.try_flush_local(call.rank)) return false;
+  switch (call.verb) {
+    case Verb::put:
+      return try_put(call.source, call.source_items, call.rank, call.displacement, call.target,
+                     handle);
+    case Verb::get:
+      return try_get(call.result, call.result_items, call.rank, call.displacement, call.target,
+                     handle);
+    case Verb::accumulate:
+      return try_accumulate(call.source, call.source_items, call.rank, call.displacement,
+                            call.target, call.op, handle);
+    default:
+      return try_get_accumulate(call.source, call.source_items, call.result, call.result_items,
+                                call.rank, call.displacement, call.target, call.op, handle);
+  }
+}
+
 }  // namespace
 
 Status issue(core::Window& window, MPI_Win /*handle*/, const Transfer& transfer) {
@@ -72,7 +92,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   PLUMB_TRY(require_output(request, "request"));
   *request = MPI_REQUEST_NULL;
   core::Ticket ticket;
-  PLUMB_TRY(issue_to_core(window, transfer, &ticket));
+  if (!try_at_once(window, handle, transfer)) PLUMB_TRY(issue_to_core(window, transfer, &ticket));
   PLUMB_LET(made, ticket.pending() ? pending_request(handle, window, ticket) : finished_request());
   *request = made;
   return {};

@@ -54,15 +54,19 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 
 // The bytes that a put or get moves in one piece, or 0.
 [[gnu::always_inline]] inline std::uint64_t dense_bytes(Items local, Items target) {
-  if (local != target) return 0;
+  if (local != target) [[unlikely]]
+    return 0;
   const Datatype* type = datatype_cache.find(target.type);
-  return type != nullptr ? dense_total(target.count, type->dense_bytes) : 0;
+  if (type == nullptr) [[unlikely]]
+    return 0;
+  return dense_total(target.count, type->dense_bytes);
 }
 
 [[gnu::always_inline]] inline bool try_put(const void* source, Items source_items, int rank,
                                            MPI_Aint displacement, Items target, MPI_Win handle) {
   const std::uint64_t bytes = dense_bytes(source_items, target);
-  if (bytes == 0) return false;
+  if (bytes == 0) [[unlikely]]
+    return false;
   core::Window* window = window_cache.find(handle);
   return window != nullptr && window->try_put(rank, displacement, source, bytes);
 }
@@ -70,7 +74,8 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 [[gnu::always_inline]] inline bool try_get(void* result, Items result_items, int rank,
                                            MPI_Aint displacement, Items target, MPI_Win handle) {
   const std::uint64_t bytes = dense_bytes(result_items, target);
-  if (bytes == 0) return false;
+  if (bytes == 0) [[unlikely]]
+    return false;
   core::Window* window = window_cache.find(handle);
   return window != nullptr && window->try_get(rank, displacement, result, bytes);
 }
@@ -81,7 +86,8 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
                                               MPI_Win handle) {
   const Datatype* type = datatype_cache.find(target.type);
   core::Window* window = window_cache.find(handle);
-  if (type == nullptr || window == nullptr) return false;
+  if (type == nullptr || window == nullptr) [[unlikely]]
+    return false;
   const std::uint64_t count = dense_total(target.count, type->dense_elements);
   return count != 0 &&
          window->try_accumulate(rank, displacement, source, result, count, type->element, op);
@@ -108,7 +114,9 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 // The type, if it is one predefined element.
 [[gnu::always_inline]] inline const Datatype* single_element(MPI_Datatype handle) {
   const Datatype* type = datatype_cache.find(handle);
-  return type != nullptr && type->predefined && type->dense_elements == 1 ? type : nullptr;
+  if (type == nullptr || !type->predefined || type->dense_elements != 1) [[unlikely]]
+    return nullptr;
+  return type;
 }
 
 [[gnu::always_inline]] inline bool try_fetch_and_op(const void* source, void* result,
@@ -116,9 +124,13 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
                                                     MPI_Aint displacement, MPI_Op op_handle,
                                                     MPI_Win handle) {
   const Datatype* type = single_element(type_handle);
+  if (type == nullptr || result == nullptr) [[unlikely]]
+    return false;
   const core::Op* op = op_cache.find(op_handle);
+  if (op == nullptr) [[unlikely]]
+    return false;
   core::Window* window = window_cache.find(handle);
-  return type != nullptr && op != nullptr && window != nullptr && result != nullptr &&
+  return window != nullptr &&
          window->try_accumulate(rank, displacement, source, result, 1, type->element, *op);
 }
 
@@ -127,8 +139,10 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
                                                         int rank, MPI_Aint displacement,
                                                         MPI_Win handle) {
   const Datatype* type = single_element(type_handle);
+  if (type == nullptr) [[unlikely]]
+    return false;
   core::Window* window = window_cache.find(handle);
-  return type != nullptr && window != nullptr &&
+  return window != nullptr &&
          window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
 }
 
