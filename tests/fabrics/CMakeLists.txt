@@ -1,0 +1,77 @@
+# The plugins ofi and ucx: alone, under the native suite, and under both adapters.
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+if(NOT TARGET plumb_ofi OR NOT TARGET plumb_ucx)
+  message(FATAL_ERROR "The tests need libfabric-dev and libucx-dev; or set BUILD_TESTING=OFF")
+endif()
+
+include(../native/NativeTest.cmake)
+include(../../transports/plugin/Plugin.cmake)
+
+# Plugins that must be refused. The orphan needs a library that lies where no search will find it.
+plumb_add_plugin(old_plugin ofi "${CMAKE_CURRENT_BINARY_DIR}/old" old_plugin.cpp)
+plumb_add_plugin(orphan_plugin ofi "${CMAKE_CURRENT_BINARY_DIR}/orphan" old_plugin.cpp)
+add_library(absent SHARED old_plugin.cpp)
+target_link_libraries(absent PRIVATE plumb_core)
+set_target_properties(absent PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(orphan_plugin PRIVATE -Wl,--no-as-needed absent)
+set_target_properties(orphan_plugin PROPERTIES SKIP_BUILD_RPATH ON)
+
+# It lies in bin/, where a statically linked program finds the plugins unaided.
+add_executable(fabrics_test fabric_test.cpp loader_test.cpp)
+set_target_properties(fabrics_test PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+target_compile_definitions(fabrics_test PRIVATE PLUMB_BAD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(fabrics_test PRIVATE transport_station GTest::gmock GTest::gtest_main)
+add_dependencies(fabrics_test plumb_ofi plumb_ucx old_plugin orphan_plugin)
+plumb_build_for(fabrics_test unit)
+
+function(fabric_unit_test name filter)
+  add_test(NAME unit.fabrics.${name} COMMAND fabrics_test "--gtest_filter=${filter}")
+  set_tests_properties(unit.fabrics.${name} PROPERTIES TIMEOUT 120 LABELS unit ENVIRONMENT "${ARGN}")
+endfunction()
+
+set(over_ofi_rxm "FI_PROVIDER=tcp,ofi_rxm")
+set(over_ofi_shm FI_PROVIDER=shm)
+set(over_ucx_tcp UCX_TLS=tcp)
+set(over_ucx_shm UCX_TLS=sm)
+
+fabric_unit_test(loading "Loader.*:*Loading*:*OnlyLoopback*")
+fabric_unit_test(tcp "Each/*-*OnlyLoopback*" ${PLUMB_LOOPBACK_ONLY} ${over_ofi_rxm} ${over_ucx_tcp})
+
+plumb_add_plugin(demanding_plugin ofi "${CMAKE_CURRENT_BINARY_DIR}/demanding"
+                 demanding_provider.cpp demanding_regions.cpp)
+target_link_libraries(demanding_plugin PRIVATE plumb_ofi_objects)
+target_link_options(demanding_plugin PRIVATE LINKER:-Bsymbolic-functions)
+plumb_build_for(demanding_plugin native)
+
+# Jobs that end in a message.
+function(troubled_job name message)
+  add_test(NAME fabrics.trouble.${name} COMMAND plumbrun -n 2 $<TARGET_FILE:hello>)
+  set_tests_properties(fabrics.trouble.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}"
+                       ENVIRONMENT "${PLUMB_LOOPBACK_ONLY};${ARGN}" LABELS native TIMEOUT 60)
+endfunction()
+troubled_job(no_provider "libfabric has no provider.*add shm or tcp"
+             PLUMB_TRANSPORTS=ofi FI_PROVIDER=absent)
+troubled_job(fallback "reached by tcp\nok"
+             PLUMB_TRANSPORTS=ucx,tcp UCX_TLS=rc_verbs)
+troubled_job(cut_off "the fabric does not connect"
+             PLUMB_TRANSPORTS=ofi ${over_ofi_rxm} PLUMB_TEST_DEMANDS=cut_off PLUMB_TIMEOUT=4s
+             "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding")
+
+# Debian's MPICH runs on UCX. Open MPI is made to run on whichever library plumb uses.
+set(beside_ofi UCX_TLS=tcp OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=tcp)
+set(beside_ucx OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any)
+# The scenarios, less those that only repeat a round trip thousands of times.
+set(scenarios "S??.*-*Shared*:*Heavy*:*Alone*:S04.*:S06.*:S18.*:S20.*:S21.*")
+foreach(host IN LISTS PLUMB_MPI_HOSTS)
+  foreach(way IN ITEMS ofi_rxm ucx_tcp)
+    string(SUBSTRING ${way} 0 3 transport)
+    plumb_mpi_test(NAME fabrics.${host}.${way} HOST ${host} RANKS 4
+                   COMMAND $<TARGET_FILE:mpi_suite_${host}> "--gtest_filter=${scenarios}"
+                   ENVIRONMENT PLUMB_TRANSPORTS=${transport},self ${over_${way}} ${beside_${transport}}
+                   COUNTS ${transport}>0 shm=0 cma=0 tcp=0)
+  endforeach()
+endforeach()
