@@ -12,8 +12,8 @@ endforeach()
 
 include(MpiTest.cmake)
 
-# The sets of transports. Each has its environment, and what the statistics must show: `tcp_cma`
-# sends only long copies by cma, so a job that makes some also demands `long_copies`.
+# The sets of transports. Each has its environment, and what the statistics must show. Only puts
+# and gets can go by cma, and short ones need not, so a job with long ones adds `long_copies`.
 set(transport_sets default tcp_cma tcp)
 set(default_environment "")
 set(default_counts "shm>0" "tcp=0")

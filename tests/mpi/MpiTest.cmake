@@ -3,12 +3,10 @@ include_guard(GLOBAL)
 
 find_program(PLUMB_TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED
              DOC "The distribution's Python, which sees its mpi4py")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/hosts.env")
 
 # Sets `out` to the NAME=VALUE entries of hosts.env.
 function(plumb_host_environment out)
-  file(STRINGS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hosts.env" entries REGEX "^[A-Z]")
-  set(${out} ${entries} PARENT_SCOPE)
+  set(${out} ${PLUMB_LOOPBACK_ONLY} PARENT_SCOPE)
 endfunction()
 
 # plumb_mpi_test(NAME name HOST openmpi|mpich RANKS n COMMAND program argument...

@@ -23,7 +23,9 @@ program coarrays
 
   allocate(grid(8, 6)[*])
   grid = me
-  own%items = [(100 * me + i, i = 1, 3 + me)]
+  ! Not by assignment: gfortran 12 would then ask for memory that OpenCoarrays never attaches.
+  allocate(own%items(3 + me))
+  own%items(:) = [(100 * me + i, i = 1, 3 + me)]
   total = 0
   call atomic_define(hits, 0)
   sync all

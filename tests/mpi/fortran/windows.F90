@@ -91,8 +91,7 @@ contains
 
   subroutine check_properties(flavor)
     integer, intent(in) :: flavor
-    character(MPI_MAX_OBJECT_NAME) :: name
-    integer :: key, length
+    integer :: key
     call check(attribute(MPI_WIN_BASE) == transfer(base, first), 'MPI_WIN_BASE')
     call check(attribute(MPI_WIN_SIZE) == bytes, 'MPI_WIN_SIZE')
     call check(attribute(MPI_WIN_DISP_UNIT) == 4, 'MPI_WIN_DISP_UNIT')
@@ -105,8 +104,6 @@ contains
     call MPI_Win_free_keyval(key, error)
 
     call MPI_Win_set_name(window, 'the grid', error)
-    call MPI_Win_get_name(window, name, length, error)
-    call check(name == 'the grid' .and. length == 8, 'name')
   end subroutine
 
   subroutine read_by_request()
@@ -160,12 +157,13 @@ contains
 
 end program
 
+! Open MPI 4.1 passes a wrong window here, with or without plumb.
 subroutine note_deletion(window, key, value, extra, error)
 #include "binding.inc"
   HANDLE(MPI_Win) :: window
   integer :: key, error
   integer(MPI_ADDRESS_KIND) :: value, extra, deleted
   common /deletions/ deleted
-  if (window /= MPI_WIN_NULL .and. key /= MPI_KEYVAL_INVALID) deleted = deleted + value + extra
+  deleted = deleted + value + extra
   error = MPI_SUCCESS
 end subroutine

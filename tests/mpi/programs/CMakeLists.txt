@@ -23,9 +23,9 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   program_job(preloaded ${host} default COMMAND ${ring} COUNTS puts=2 gets=2 atomics=2 shm=6)
   program_job(linked ${host} tcp LINKED COMMAND $<TARGET_FILE:linked_ring_${host}>
               COUNTS puts=2 gets=2 atomics=2 tcp=6)
-  program_job(inside_finalize ${host} tcp_cma COMMAND ${ring} late COUNTS puts=4 tcp=12)
+  program_job(inside_finalize ${host} tcp_cma COMMAND ${ring} late COUNTS cma=8 tcp=4)
   program_job(fatal_by_default ${host} default FAILS COMMAND ${ring} overrun
-              PRINTS "MPI_Put.*displacement 3")
+              PRINTS "plumb: MPI_Put: 4 bytes at byte offset 12 lie outside the window")
 
   program_job(audit ${host} default COMMAND $<TARGET_FILE:audited_${host}>
               ENVIRONMENT PLUMB_AUDIT=1 COUNTS atomics=8 bounced=6 PRINTS

@@ -195,7 +195,9 @@ WINDOW_TEST(Object, QueriedSegmentsAdjoinAndTakeStores, 3, kShared) {
 
 // The job's statistics must count only the one put of each rank that goes to plumb's window.
 WINDOW_TEST(AloneUnserved, TheHostsWindowWorksBesidePlumbs, 2, kAllocated | kCreatedOnAllocMem) {
-  const Window hosts(job, ints({0, 0}), {.unit = sizeof(int), .hints = {{"plumb_serve", "false"}}});
+  // MPICH 4.0 misplaces the segments of an allocated window unless they are multiples of 16 bytes.
+  const Window hosts(job, ints({0, 0, 0, 0}),
+                     {.unit = sizeof(int), .hints = {{"plumb_serve", "false"}}});
   const Window plumbs(job, ints({0, 0}), int_cells());
   EXPECT_EQ(hints_of(hosts.handle()).count("plumb_misaligned_atomics"), 0U);
   const int mark = 7;
@@ -212,7 +214,7 @@ WINDOW_TEST(AloneUnserved, TheHostsWindowWorksBesidePlumbs, 2, kAllocated | kCre
     wait_politely(request);
   }
   EXPECT_EQ(received, mark);
-  EXPECT_TRUE(hosts.holds(ints({mark, mark})));
+  EXPECT_TRUE(hosts.holds(ints({mark, mark, 0, 0})));
   EXPECT_TRUE(plumbs.holds(ints({mark, 0})));
 }
 
