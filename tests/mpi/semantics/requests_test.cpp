@@ -213,10 +213,11 @@ bool every_thread_is_stopped(pid_t process) {
 }
 
 // The peer, a rank of this job, is stopped. So a call that awaited its transfer would never return,
-// and none can be complete: each is more than the sockets between them hold.
+// and neither a read nor a write of more than the sockets hold can be complete. A long operation on
+// a dynamic window first asks the target for its regions, so there the operations are short.
 WINDOW_TEST(AloneTcp, RequestsReturnBeforeTheirTransferEnds, 2, kAllocated | kOnMalloc) {
-  constexpr int kBytes = 32 << 20;
-  const Window window(job, FourRequests::initial(job.rank == 1 ? kBytes : 1));
+  const int bytes = job.is(kDynamic) ? 64 : 16 << 20;
+  const Window window(job, FourRequests::initial(job.rank == 1 ? bytes : 1));
   const auto peer = static_cast<pid_t>(job.gather(getpid())[1]);
   if (job.rank == 0) {
     const LockAll epoch(window);
@@ -225,11 +226,12 @@ WINDOW_TEST(AloneTcp, RequestsReturnBeforeTheirTransferEnds, 2, kAllocated | kOn
     while (!every_thread_is_stopped(peer)) sched_yield();
 
     std::array<MPI_Request, 4> requests{};
-    FourRequests four(window, 1, kBytes, requests.data());
-    for (MPI_Request& request : requests) {
+    FourRequests four(window, 1, bytes, requests.data());
+    for (int index = 0; index < 4; ++index) {
       int done = 0;
-      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-      EXPECT_EQ(done, 0);
+      MPI_Test(&requests.at(index), &done, MPI_STATUS_IGNORE);
+      const bool short_write = job.is(kDynamic) && index % 2 == 0;
+      EXPECT_TRUE(done == 0 || short_write) << "request " << index;
     }
     ASSERT_EQ(kill(peer, SIGCONT), 0);
     for (int index = 0; index < 4; ++index) {
@@ -237,7 +239,7 @@ WINDOW_TEST(AloneTcp, RequestsReturnBeforeTheirTransferEnds, 2, kAllocated | kOn
       four.completed(index);
     }
   }
-  EXPECT_TRUE(window.holds(job.rank == 1 ? FourRequests::final(kBytes) : FourRequests::initial(1)));
+  EXPECT_TRUE(window.holds(job.rank == 1 ? FourRequests::final(bytes) : FourRequests::initial(1)));
 }
 
 }  // namespace
