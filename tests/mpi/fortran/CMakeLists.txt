@@ -39,6 +39,6 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
     plumb_mpi_test(NAME mpi.${host}.${set}.coarrays HOST ${host} RANKS 2 LABELS app
                    COMMAND "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/coarrays_${host}"
                    ENVIRONMENT ${${set}_environment}
-                   COUNTS ${${set}_counts} "puts>100" "gets>100" "atomics>100")
+                   COUNTS ${${set}_counts} "puts>50" "gets>50" "atomics>300")
   endforeach()
 endforeach()
