@@ -159,7 +159,10 @@ class WireUp {
     progress_.rouse_watcher(lock);
     // Reported here, where the cause is known: the peers would only see that nothing is offered.
     for (int rank = 0; rank < exchange_.size() && !offered; ++rank) {
-      if (lacks_route(*roster_->peers[rank])) return unreachable(*roster_->peers[rank], rank);
+      const Peer& peer = *roster_->peers[rank];
+      const bool peer_knows_cause = peer.same_node && address_.find(TransportId::shm) != nullptr &&
+                                    peer.address.find(TransportId::shm) == nullptr;
+      if (lacks_route(peer) && !peer_knows_cause) return unreachable(peer, rank);
     }
     return encode(address_);
   }
