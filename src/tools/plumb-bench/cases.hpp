@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "job.hpp"
+
+namespace plumb::bench {
+
+enum class Flavor : std::uint8_t { allocated, shared, created, dynamic };
+inline constexpr std::array<std::string_view, 4> kFlavorNames{"allocated", "shared", "created",
+                                                              "dynamic"};
+
+enum class Operation : std::uint8_t { put, get, accumulate, fetch_add };
+inline constexpr std::array<std::string_view, 4> kOperationNames{"put", "get", "accumulate",
+                                                                 "fetch-add"};
+
+struct Offsets {
+  std::int64_t origin = 0;
+  std::int64_t target = 0;
+};
+
+struct Case {
+  Flavor flavor;
+  Operation operation;
+  std::int64_t bytes;
+  Offsets offsets;
+
+  // Atomics work on whole, aligned cells of 8 bytes, and a fetch-and-add on one.
+  bool is_possible() const;
+};
+
+// In seconds for each operation.
+struct Timing {
+  double alone = 0;     // With a flush of its own.
+  double streamed = 0;  // One of up to 64 that share a flush.
+};
+
+// Collective; only the origin's result has figures. Throws if the data is wrong afterwards.
+Timing run_case(const Job& job, const Case& which, double budget);
+
+}  // namespace plumb::bench
