@@ -35,6 +35,13 @@ two_by_two(hash_table openmpi COMMAND $<TARGET_FILE:hash_table> COUNTS tcp>0)
 two_by_two(ipv6 mpich COMMAND $<TARGET_FILE:halo> ENVIRONMENT PLUMB_TCP_INTERFACES=wire6
            COUNTS tcp>0)
 
+# On-node and off-node ranks meet on the same cells and locks.
+set(meeting FILTER "Locks.*:Fence.*:Neighbors.*:Requests.*:*NoUpdate*-*Shared*:*OnHeap")
+two_by_two(suite.tcp mpich ${meeting} COUNTS tcp>0)
+two_by_two(suite.ofi mpich ${meeting} COUNTS ofi>0 tcp=0
+           ENVIRONMENT PLUMB_TRANSPORTS=ofi,shm,cma "FI_PROVIDER=tcp,ofi_rxm")
+two_by_two(suite.ucx mpich ${meeting} COUNTS ucx>0 tcp=0
+           ENVIRONMENT PLUMB_TRANSPORTS=ucx,shm,cma UCX_TLS=tcp)
 
 set(nwchem "${PROJECT_SOURCE_DIR}/tests/mpi/nwchem")
 find_program(PLUMB_NWCHEM_openmpi nwchem.openmpi REQUIRED DOC "NWChem, built for openmpi")
