@@ -47,6 +47,29 @@ target_link_libraries(demanding_plugin PRIVATE plumb_ofi_objects)
 target_link_options(demanding_plugin PRIVATE LINKER:-Bsymbolic-functions)
 plumb_build_for(demanding_plugin native)
 
+# A fabric sees no difference between plumb's heap and malloc's.
+function(native_job transport way filter)
+  plumb_native_test(NAME fabrics.native.${transport}_${way} RANKS 2 FILTER "${filter}-*OnHeap"
+                    ENVIRONMENT PLUMB_TRANSPORTS=${transport},self ${over_${transport}_${way}}
+                    COUNTS ${transport}>0 shm=0 cma=0 tcp=0)
+endfunction()
+native_job(ofi rxm "*")
+native_job(ucx tcp "*")
+native_job(ofi shm "Transfer.*:*Threads*")
+native_job(ucx shm "Transfer.*:*Threads*")
+
+# Each mode is on in some job and off in another.
+function(demanding_job name demands)
+  plumb_native_test(NAME fabrics.demands.${name} RANKS 2 FILTER "Transfer.*/CreatedOnMalloc"
+                    ENVIRONMENT PLUMB_TRANSPORTS=ofi,self ${over_ofi_rxm} PLUMB_TEST_DEMANDS=${demands}
+                                "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding"
+                    PRINTS "demanding provider: ${demands}" COUNTS ofi>0 shm=0 cma=0 tcp=0)
+endfunction()
+demanding_job(like_verbs local,virt_addr,allocated,prov_key,context)
+demanding_job(like_cxi allocated,prov_key,endpoint)
+demanding_job(raw_keys raw,small)
+demanding_job(all local,virt_addr,allocated,prov_key,endpoint,raw,context2,small,fickle)
+
 # Jobs that end in a message.
 function(troubled_job name message)
   add_test(NAME fabrics.trouble.${name} COMMAND plumbrun -n 2 $<TARGET_FILE:hello>)
