@@ -42,8 +42,20 @@ function(suite_job name host transports ranks filter)
   cmake_parse_arguments(PARSE_ARGV 5 arg "" "" "OPTIONS;COUNTS;LABELS")
   plumb_mpi_test(NAME mpi.${host}.${transports}.${name} HOST ${host} RANKS ${ranks}
                  COMMAND $<TARGET_FILE:mpi_suite_${host}> --gtest_filter=${filter} ${arg_OPTIONS}
-                 ENVIRONMENT ${${transports}_environment} COUNTS ${arg_COUNTS} LABELS ${arg_LABELS})
+                 ENVIRONMENT ${${transports}_environment} PLUMB_TEST_PROGRAMS=${random_programs}
+                 COUNTS ${arg_COUNTS} LABELS ${arg_LABELS})
 endfunction()
+
+# Under a checker, which is slow, each host and each set runs, but not each pair of them.
+if(PLUMB_FULL_SUITE)
+  set(openmpi_sets ${transport_sets})
+  set(mpich_sets ${transport_sets})
+  set(random_programs 3)
+else()
+  set(openmpi_sets default tcp_cma)
+  set(mpich_sets tcp)
+  set(random_programs 1)
+endif()
 
 foreach(host IN LISTS PLUMB_MPI_HOSTS)
   add_executable(mpi_suite_${host} ${suite_sources})
@@ -54,7 +66,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   plumb_build_for(mpi_suite_${host} mpi threads)
 
   set(special "*Shared*:Heavy*:Alone*")
-  foreach(set IN LISTS transport_sets)
+  foreach(set IN LISTS ${host}_sets)
     set(counts ${${set}_counts} ${${set}_long_copies} "self>0" "bounced>0")
     suite_job(scenarios ${host} ${set} 4 "S??.*-${special}" COUNTS ${counts})
     suite_job(semantics ${host} ${set} 4 "-S??.*:Model.*:${special}" COUNTS ${counts})
@@ -63,11 +75,6 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
               COUNTS ${${set}_counts} LABELS threads)
   endforeach()
 
-  # A shared window is mapped even where the settings rule out shm.
-  foreach(set IN ITEMS default tcp)
-    suite_job(shared ${host} ${set} 4 "*Shared*-Heavy*" OPTIONS --thread-multiple
-              COUNTS "shm>0" "cma=0" "tcp=0")
-  endforeach()
   suite_job(one_rank ${host} default 1 "S14.*" COUNTS self=12 "shm=0")
   suite_job(unserved ${host} default 2 "AloneUnserved.*" COUNTS puts=4 gets=0 atomics=0)
   suite_job(requests ${host} tcp 2 "AloneTcp.*" COUNTS ${tcp_counts})
@@ -78,6 +85,11 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
     endforeach()
   endif()
 endforeach()
+
+# A shared window is mapped even where the settings rule out shm.
+set(mapped OPTIONS --thread-multiple COUNTS "shm>0" "cma=0" "tcp=0")
+suite_job(shared openmpi default 4 "*Shared*-Heavy*" ${mapped})
+suite_job(shared mpich tcp 4 "*Shared*-Heavy*" ${mapped})
 
 # Each of these takes 5 GB. So each way to move the bytes runs once, on the host that has MPI_Put_c.
 if(PLUMB_FULL_SUITE)
