@@ -43,6 +43,10 @@ foreach(set IN ITEMS default tcp)
                     FILTER "${odd}-*OnHeap:*/Dynamic*:*/Shared" LABELS cross)
 endforeach()
 
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(jobs)
+endif()
+
 if(PLUMB_FULL_SUITE)
   add_test(NAME native.must_not_compile
            COMMAND "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.py"
