@@ -25,7 +25,8 @@ class Symbols(unittest.TestCase):
         self.assertCountEqual(exported, LISTED)
 
     def test_the_soname(self):
-        self.assertIn("[libplumb.so.0]", subprocess.check_output([READELF, "-d", LIBRARY], text=True))
+        dynamic = subprocess.check_output([READELF, "-d", LIBRARY], text=True)
+        self.assertIn("[libplumb.so.0]", dynamic)
 
     def test_every_name_is_exported_frozen_and_documented(self):
         public = names_in(ROOT / "include/plumb/plumb.h") - {"PLUMB_PLUMB_H", "PLUMB_ENUM_BASE"}

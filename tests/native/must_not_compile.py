@@ -2,6 +2,7 @@
 
 import collections
 import pathlib
+import re
 import subprocess
 import sys
 
@@ -18,7 +19,7 @@ def main():
         return f"the correct uses do not compile cleanly:\n{complaints}"
 
     misuses = SOURCE.read_text().partition("#ifdef MISUSE")[2].partition("#endif")[0]
-    expected = collections.Counter(line.partition("// ")[2] for line in misuses.splitlines() if line)
+    expected = collections.Counter(re.findall(r"// (.+)", misuses))
     output = diagnostics("-DMISUSE")
     failed = [line for line in output.splitlines() if "error: static" in line]
     missing = [text for text, times in expected.items()
