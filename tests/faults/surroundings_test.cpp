@@ -1,0 +1,187 @@
+// Containers that refuse what plumb would like, and programs that do odd things around it.
+
+#include <gmock/gmock.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+#include "tests/faults/injection.hpp"
+#include "tests/faults/workload.hpp"
+
+namespace plumb::test {
+namespace {
+
+// As Docker's profile did until 2021.
+void refuse_cross_memory_attach() {
+  std::array<sock_filter, 5> steps{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+  }};
+  const sock_fprog program{steps.size(), steps.data()};
+  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), 0);
+  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+// For this process alone.
+void mount_privately(const char* type, const char* folder, const char* options) {
+  ASSERT_EQ(::unshare(CLONE_NEWNS), 0) << "run this test under `unshare --map-root-user`";
+  ASSERT_EQ(::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+  ASSERT_EQ(::mount(type, folder, type, MS_NOSUID | MS_NODEV | MS_NOEXEC, options), 0);
+}
+
+// Returns in a child that is process 1 of a new namespace. The parent passes on how it ends.
+void enter_pid_namespace() {
+  ASSERT_EQ(::unshare(CLONE_NEWPID), 0) << "run this test under `unshare --map-root-user`";
+  int status = -1;
+  if (const pid_t child = ::fork(); child != 0) {
+    ::waitpid(child, &status, 0);
+    ::_exit(status == 0 ? 0 : 1);
+  }
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  mount_privately("proc", "/proc", nullptr);
+}
+
+void expect_fallback(const std::string& transports, const std::function<void(Rank&)>& obstruct,
+                     const std::string& route) {
+  const JobResult result = run_job({.transports = transports}, [&](Rank& rank) {
+    obstruct(rank);
+    rank.join();
+    EXPECT_EQ(rank.transports_to((rank.me + 1) % rank.ranks), route);
+    exercise(rank);
+  });
+  EXPECT_LE(std::count(result.errors.begin(), result.errors.end(), '\n'), 1) << result.errors;
+}
+
+TEST(Container, S26CrossMemoryAttachIsRefused) {
+  expect_fallback(
+      "", [](Rank&) { refuse_cross_memory_attach(); }, "shm");
+  expect_fallback(
+      "tcp,cma,self", [](Rank&) { refuse_cross_memory_attach(); }, "tcp");
+}
+
+TEST(Container, CrossMemoryAttachIsRefusedToOneRankOnly) {
+  run_job({}, [](Rank& rank) {
+    if (rank.me == 1) refuse_cross_memory_attach();
+    rank.join();
+    exercise(rank);
+  });
+}
+
+TEST(Container, ProcIsHidden) {
+  expect_fallback(
+      "", [](Rank&) { mount_privately("tmpfs", "/proc", "size=4k"); }, "cma,tcp");
+}
+
+TEST(Container, ProcIsHiddenFromOneRankOnly) {
+  run_job({}, [](Rank& rank) {
+    if (rank.me == 1) mount_privately("tmpfs", "/proc", "size=4k");
+    rank.join();
+    exercise(rank);
+  });
+}
+
+TEST(Container, EachRankHasItsOwnPidNamespace) {
+  expect_fallback(
+      "", [](Rank&) { enter_pid_namespace(); }, "tcp");
+}
+
+TEST(Container, S25ATinyDevShmDoesNotLimitWindowsAndStaysEmpty) {
+  constexpr std::int64_t kBytes = std::int64_t{64} << 20;
+  run_job({.ranks = 2}, [&](Rank& rank) {
+    mount_privately("tmpfs", "/dev/shm", "size=1m");
+    rank.join();
+    void* base = nullptr;
+    plumb_window window{};
+    MUST(plumb_window_allocate_shared(rank.team, kBytes, 0, nullptr, &base, &window));
+    std::memset(base, rank.me + 1, kBytes);
+    MUST(plumb_barrier(rank.team));
+    std::int64_t bytes = 0;
+    MUST(plumb_window_segment(window, 1 - rank.me, &base, &bytes));
+    EXPECT_EQ(static_cast<const char*>(base)[kBytes - 1], 2 - rank.me);
+
+    struct statvfs usage {};
+    ASSERT_EQ(::statvfs("/dev/shm", &usage), 0);
+    EXPECT_EQ(usage.f_files - usage.f_ffree, 1) << "more than the folder itself";
+  });
+}
+
+using Surroundings = EachTransportSet;
+
+std::atomic<int> profiler_ticks = 0;
+
+TEST_P(Surroundings, AProfilersTimerInterruptsEveryCall) {
+  run_job({.transports = GetParam()}, [](Rank& rank) {
+    struct sigaction action {};  // Without SA_RESTART.
+    action.sa_handler = [](int) { ++profiler_ticks; };
+    const itimerval often{{0, 150}, {0, 150}};
+    ASSERT_EQ(::sigaction(SIGALRM, &action, nullptr), 0);
+    ASSERT_EQ(::setitimer(ITIMER_REAL, &often, nullptr), 0);
+    rank.join();
+    for (int round = 0; round < 5; ++round) exercise(rank);
+    MUST(plumb_team_free(&rank.team));
+    EXPECT_GT(profiler_ticks, 0);
+  });
+}
+
+TEST_P(Surroundings, ARankForksAndRunsCommands) {
+  run_job({.transports = GetParam()}, [](Rank& rank) {
+    rank.join();
+    Cells cells;
+    MUST(cells.make(rank, Flavor::created));
+    EXPECT_EQ(std::system("! ls -l /proc/$$/fd | grep -E 'memfd:plumb|anon_inode'"), 0);
+    int status = -1;
+    const pid_t child = ::fork();
+    if (child == 0) std::exit(0);  // With the exit handlers.
+    ASSERT_EQ(::waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0);
+    exercise(rank, cells);
+    MUST(plumb_window_free(&cells.window));
+  });
+}
+
+TEST_P(Surroundings, TheStandardStreamsAreClosed) {
+  run_job({.transports = GetParam()}, [](Rank& rank) {
+    const int output = ::dup(STDOUT_FILENO);
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(fd);
+    rank.join();
+    Cells cells;
+    MUST(cells.make(rank, Flavor::allocated));
+    exercise(rank, cells);
+    // Between two meetings, when no connection is being made.
+    rank.meet();
+    const bool printed = ::write(STDOUT_FILENO, "x", 1) >= 0 || ::write(STDERR_FILENO, "x", 1) >= 0;
+    const bool taken = ::close(STDIN_FILENO) == 0;
+    ::dup2(output, STDOUT_FILENO);
+    EXPECT_FALSE(printed || taken);
+    exercise(rank);
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, Surroundings, testing::ValuesIn(kTransportSets), set_name);
+
+TEST(Sockets, EveryReadAndWriteIsShortOrInterrupted) {
+  run_job({.transports = "tcp,self"}, [](Rank& rank) {
+    disturb_transfers();
+    rank.join();
+    exercise(rank);
+    EXPECT_GT(disturbed_transfers(), 100);
+  });
+}
+
+}  // namespace
+}  // namespace plumb::test
