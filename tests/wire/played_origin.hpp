@@ -44,12 +44,14 @@ class PlayedOrigin final : private Stream, private RecordSink {
 
   // The header is framable, and has the payload's length.
   Response send(const MessageHeader& header, ConstBytes payload) {
+    // As the engine does, pass on nothing once the peer is cut off.
+    if (is_cut_off()) return {};
     if (payload.size() <= kMaxPayloadBytes) {
       dispatcher_.handle(peer_, header, payload);
     } else {
       const Bytes room = dispatcher_.place(peer_, header);
       std::copy_n(payload.begin(), room.size(), room.begin());
-      dispatcher_.placed(peer_, header);
+      if (!is_cut_off()) dispatcher_.placed(peer_, header);
     }
     if (!peer_.outbox.drain(*this).ok()) std::abort();
     return std::exchange(response_, {});
