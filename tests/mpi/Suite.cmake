@@ -78,12 +78,6 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   suite_job(one_rank ${host} default 1 "S14.*" COUNTS self=12 "shm=0")
   suite_job(unserved ${host} default 2 "AloneUnserved.*" COUNTS puts=4 gets=0 atomics=0)
   suite_job(requests ${host} tcp 2 "AloneTcp.*" COUNTS ${tcp_counts})
-
-  if(PLUMB_FULL_SUITE)
-    foreach(set IN LISTS transport_sets)
-      suite_job(S24 ${host} ${set} 2 "HeavyS24.*" COUNTS ${${set}_counts})
-    endforeach()
-  endif()
 endforeach()
 
 # A shared window is mapped even where the settings rule out shm.
@@ -91,8 +85,11 @@ set(mapped OPTIONS --thread-multiple COUNTS "shm>0" "cma=0" "tcp=0")
 suite_job(shared openmpi default 4 "*Shared*-Heavy*" ${mapped})
 suite_job(shared mpich tcp 4 "*Shared*-Heavy*" ${mapped})
 
-# Each of these takes 5 GB. So each way to move the bytes runs once, on the host that has MPI_Put_c.
+# The heavy cases run once on each set. S12 takes 5 GB; only MPICH has its MPI_Put_c.
 if(PLUMB_FULL_SUITE)
+  suite_job(S24 mpich default 2 "HeavyS24.*" COUNTS ${default_counts})
+  suite_job(S24 openmpi tcp_cma 2 "HeavyS24.*" COUNTS ${tcp_cma_counts})
+  suite_job(S24 openmpi tcp 2 "HeavyS24.*" COUNTS ${tcp_counts})
   suite_job(S12 openmpi default 2 "HeavyS12.*/Allocated" COUNTS shm=5)
   suite_job(S12 mpich tcp_cma 2 "HeavyS12.*/CreatedOnMalloc" COUNTS "cma>2" "shm=0")
   suite_job(S12 mpich tcp 2 "HeavyS12.*/DynamicOnMalloc" COUNTS tcp=5)
