@@ -13,11 +13,6 @@ namespace {
 // Release in install_progress_hook(), acquire in the hook, which any thread may run.
 constinit std::atomic<core::Runtime*> hooked_runtime{nullptr};
 
-void probe_for_nothing(MPI_Comm comm) {
-  int found = 0;
-  PLUMB_HOST(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE);
-}
-
 #ifdef OPEN_MPI
 
 // Returns the number of events.
@@ -33,8 +28,6 @@ void call_registry(const char* name) {
 
 void register_hook() { call_registry("opal_progress_register"); }
 void unregister_hook() { call_registry("opal_progress_unregister"); }
-
-void poll_host(MPI_Comm comm) { probe_for_nothing(comm); }
 
 #else
 
@@ -63,25 +56,17 @@ void register_hook() {
 // The task ends itself at its next poll, for which MPI_Finalize waits.
 void unregister_hook() {}
 
-// MPICH 5 answers a probe on a communicator of one process without any progress, but it has a call
-// for that.
-void poll_host(MPI_Comm comm) {
-  static const auto kProgress =
-      std::bit_cast<int (*)(int stream)>(find_host_function("PMPIX_Stream_progress"));
-  if (kProgress != nullptr) {
-    kProgress(kStreamNull);
-  } else {
-    probe_for_nothing(comm);
-  }
-}
-
 #endif
 
 }  // namespace
 
+// A probe would not do: MPICH answers one on a communicator of one process without polling. Unlike
+// a test, this call leaves the request alone, so threads may make it at once.
 void drive_host() {
-  MPI_Comm comm = private_comm();
-  if (comm != MPI_COMM_NULL) poll_host(comm);
+  MPI_Request request = endless_request();
+  if (request == MPI_REQUEST_NULL) return;
+  int complete = 0;
+  PLUMB_HOST(Request_get_status)(request, &complete, MPI_STATUS_IGNORE);
 }
 
 void install_progress_hook(core::Runtime& runtime) {

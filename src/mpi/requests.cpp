@@ -91,10 +91,15 @@ Result<MPI_Request> finished_request() {
   return request;
 }
 
-Result<MPI_Request> pending_request(MPI_Win handle, core::Window& window, core::Ticket ticket) {
+Result<MPI_Request> generalized_request() {
   MPI_Request request{};
   PLUMB_TRY(PLUMB_HOST(Grequest_start)
                 .checked(fill_status, free_nothing, cancel_nothing, nullptr, &request));
+  return request;
+}
+
+Result<MPI_Request> pending_request(MPI_Win handle, core::Window& window, core::Ticket ticket) {
+  PLUMB_LET(request, generalized_request());
   RequestTable& table = request_table();
   const std::lock_guard lock(table.mutex);
   table.pending[request] = {.handle = handle, .window = &window, .ticket = ticket};

@@ -16,6 +16,9 @@ namespace plumb::mpi {
 // A request that is complete already.
 Result<MPI_Request> finished_request();
 
+// A request that completes with MPI_Grequest_complete.
+Result<MPI_Request> generalized_request();
+
 // A request that completes with `ticket`.
 Result<MPI_Request> pending_request(MPI_Win handle, core::Window& window, core::Ticket ticket);
 

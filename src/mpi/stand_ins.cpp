@@ -4,6 +4,8 @@
 #include <mutex>
 #include <vector>
 
+#include "mpi/requests.hpp"
+
 namespace plumb::mpi {
 namespace {
 
@@ -15,8 +17,9 @@ struct StandInPool {
   std::vector<MPI_Win> idle;
   std::size_t taken = 0;
   bool suspended = false;
-  // Changes only while no stand-in is taken.
+  // These change only while no stand-in is taken.
   std::atomic<MPI_Comm> comm{MPI_COMM_NULL};
+  std::atomic<MPI_Request> endless{MPI_REQUEST_NULL};
 };
 
 StandInPool& stand_in_pool() {
@@ -48,6 +51,10 @@ Result<MPI_Win> make_stand_in(StandInPool& pool, MPI_Comm parent) {
     PLUMB_LET(comm, comm_of_self(parent));
     pool.comm = comm;
   }
+  if (pool.endless == MPI_REQUEST_NULL) {
+    PLUMB_LET(request, generalized_request());
+    pool.endless = request;
+  }
   void* base = nullptr;
   MPI_Win handle{};
   PLUMB_TRY(PLUMB_HOST(Win_allocate).checked(0, 1, MPI_INFO_NULL, pool.comm, &base, &handle));
@@ -59,10 +66,14 @@ void reset_stand_in(MPI_Win handle) {
   PLUMB_HOST(Win_set_name)(handle, "");
 }
 
-void free_comm_if_unused(StandInPool& pool) {
+void release_host_objects_if_unused(StandInPool& pool) {
   if (!pool.suspended || pool.taken != 0 || pool.comm == MPI_COMM_NULL) return;
   MPI_Comm comm = pool.comm.exchange(MPI_COMM_NULL);
   PLUMB_HOST(Comm_free)(&comm);
+  MPI_Request endless = pool.endless.exchange(MPI_REQUEST_NULL);
+  if (endless == MPI_REQUEST_NULL) return;
+  PLUMB_HOST(Grequest_complete)(endless);
+  PLUMB_HOST(Request_free)(&endless);
 }
 
 }  // namespace
@@ -91,7 +102,7 @@ void return_stand_in(MPI_Win handle, bool reusable) {
   if (!reusable) return;
   if (pool.suspended || pool.idle.size() == kMaxPooled) {
     PLUMB_HOST(Win_free)(&handle);
-    free_comm_if_unused(pool);
+    release_host_objects_if_unused(pool);
     return;
   }
   reset_stand_in(handle);
@@ -106,13 +117,15 @@ bool is_pooled_stand_in(MPI_Win handle) {
 
 MPI_Comm private_comm() { return stand_in_pool().comm; }
 
+MPI_Request endless_request() { return stand_in_pool().endless; }
+
 void suspend_pooling() {
   StandInPool& pool = stand_in_pool();
   const std::lock_guard lock(pool.mutex);
   pool.suspended = true;
   for (MPI_Win& handle : pool.idle) PLUMB_HOST(Win_free)(&handle);
   pool.idle.clear();
-  free_comm_if_unused(pool);
+  release_host_objects_if_unused(pool);
 }
 
 void resume_pooling(bool host_ended) {
@@ -122,6 +135,7 @@ void resume_pooling(bool host_ended) {
   if (!host_ended) return;
   pool.taken = 0;
   pool.comm = MPI_COMM_NULL;
+  pool.endless = MPI_REQUEST_NULL;
 }
 
 }  // namespace plumb::mpi

@@ -18,9 +18,10 @@ void return_stand_in(MPI_Win handle, bool reusable = true);
 // Whether this is the handle of a window that the program has freed.
 bool is_pooled_stand_in(MPI_Win handle);
 
-// A communicator of this process alone, on which nothing is ever sent. Null unless a stand-in has
-// been taken.
+// A communicator of this process alone, and a request that does not complete. They exist while any
+// stand-in is taken, and may be null otherwise.
 MPI_Comm private_comm();
+MPI_Request endless_request();
 
 // Around the end of the host or of one session. In between, nothing stays pooled: callbacks of
 // MPI_Finalize may still use and free windows.
