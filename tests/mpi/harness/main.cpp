@@ -11,18 +11,7 @@
 #include <string_view>
 
 #include "harness/job.hpp"
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define MPITEST_CHECKS_LEAKS
-#endif
-#elif defined(__SANITIZE_ADDRESS__)
-#define MPITEST_CHECKS_LEAKS
-#endif
-
-#ifdef MPITEST_CHECKS_LEAKS
-#include <sanitizer/lsan_interface.h>
-#endif
+#include "harness/leaks.hpp"
 
 namespace mpitest {
 namespace {
@@ -68,23 +57,6 @@ class Supervisor : public testing::EmptyTestEventListener {
   std::string name_;
 };
 
-// The hosts leak as they start and end. So what MPI_Init allocates is exempt, and check_leaks()
-// runs before MPI_Finalize: unlike a suppression, neither can hide a leak of plumb's.
-int start_host(int wanted) {
-#ifdef MPITEST_CHECKS_LEAKS
-  const __lsan::ScopedDisabler exempt;
-#endif
-  int provided = MPI_THREAD_SINGLE;
-  MPI_Init_thread(nullptr, nullptr, wanted, &provided);
-  return provided;
-}
-
-void check_leaks() {
-#ifdef MPITEST_CHECKS_LEAKS
-  __lsan_do_leak_check();
-#endif
-}
-
 }  // namespace
 }  // namespace mpitest
 
@@ -96,7 +68,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   const int wanted = threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
-  if (mpitest::start_host(wanted) < wanted) MPI_Abort(MPI_COMM_WORLD, 1);
+  int provided = MPI_THREAD_SINGLE;
+  mpitest::excusing_leaks([&] { MPI_Init_thread(nullptr, nullptr, wanted, &provided); });
+  if (provided < wanted) MPI_Abort(MPI_COMM_WORLD, 1);
 
   const mpitest::Job world(MPI_COMM_WORLD);
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();

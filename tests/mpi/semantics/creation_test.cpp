@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "harness/leaks.hpp"
 #include "harness/refusal.hpp"
 
 namespace mpitest {
@@ -178,7 +179,7 @@ WINDOW_TEST(Creation, AWindowOutlivesItsCommunicator, 3, kAllocated | kShared) {
 
 JOB_TEST(Creation, OnlyAnIntracommunicatorHasWindows, 2) {
   MPI_Comm inter = MPI_COMM_NULL;
-  MPI_Intercomm_create(MPI_COMM_SELF, 0, job.comm, job.next(), 0, &inter);
+  excusing_leaks([&] { MPI_Intercomm_create(MPI_COMM_SELF, 0, job.comm, job.next(), 0, &inter); });
   MPI_Comm_set_errhandler(inter, MPI_ERRORS_RETURN);
   MPI_Win window = MPI_WIN_NULL;
   EXPECT_REFUSED(job, MPI_ERR_COMM, MPI_Win_create_dynamic(MPI_INFO_NULL, inter, &window));
