@@ -51,4 +51,6 @@ if(PLUMB_SANITIZE)
   set(sanitize -fsanitize=${PLUMB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
   add_link_options("$<$<LINK_LANGUAGE:C,CXX>:${sanitize}>")
+  # clang puts the runtime into the program, and plumb needs its C++ part also in a C program.
+  add_link_options("$<$<LINK_LANG_AND_ID:C,Clang>:--driver-mode=g++>")
 endif()
