@@ -73,9 +73,20 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
                                            const void* source, void* result, std::int64_t count,
                                            plumb_type type, plumb_op op = PLUMB_REPLACE,
                                            const void* compare = nullptr) {
-  const plumb_layout layout = plumb_contiguous(count, type);
-  return issue_general(call, call_site, window,
-                       {verb, op, rank, offset, layout, source, layout, result, layout, compare});
+  return with(call, window, [&](Window& found) -> Status {
+    // A count that passes here cannot overflow as bytes.
+    if (count > 0 && count <= INT32_MAX && is_known(type) && is_known(op) &&
+        found.try_send({verb, to_core(op), to_core(type), rank, offset,
+                        static_cast<std::uint64_t>(count) * info_of(to_core(type)).size,
+                        op != PLUMB_NO_OP ? source : nullptr, result, compare})) {
+      return {};
+    }
+    const plumb_layout layout = plumb_contiguous(count, type);
+    PLUMB_LET(operation, checked_operation({verb, op, rank, offset, layout, source, layout, result,
+                                            layout, compare}));
+    operation.call_site = call_site;
+    return found.issue(operation);
+  });
 }
 
 [[gnu::always_inline]] inline bool try_atomic(plumb_window window, int rank, std::int64_t offset,

@@ -83,15 +83,6 @@ Peer& Engine::peer(ProcessId id) {
   return *recent_peer_;
 }
 
-void Engine::note_output(Peer& peer) {
-  if (!std::exchange(peer.has_output, true)) with_output_.push_back(&peer);
-}
-
-Bytes Engine::append(Peer& to, const MessageHeader& header) {
-  note_output(to);
-  return to.outbox.append(header);
-}
-
 void Engine::append(Peer& to, MessageHeader header, ConstBytes payload) {
   header.payload_bytes = static_cast<std::uint32_t>(payload.size());
   copy_bytes(append(to, header).data(), payload.data(), payload.size());
@@ -138,6 +129,7 @@ bool Engine::push(Peer& to) {
   }
   if (!to.gone.ok()) to.outbox.clear();
   set_stalled(to, to.outbox.backlog() > 0);
+  if (!to.stalled) to.outbox.return_buffer(spare_buffer_);
   return moved;
 }
 

@@ -53,7 +53,10 @@ class Engine final : private Receiver {
   Peer& peer(ProcessId id);
 
   // As in Outbox. The record leaves at the next push() or poll().
-  Bytes append(Peer& to, const MessageHeader& header);
+  [[gnu::always_inline]] Bytes append(Peer& to, const MessageHeader& header) {
+    note_output(to);
+    return to.outbox.append(header);
+  }
   void append(Peer& to, MessageHeader header, ConstBytes payload);
   void lend(Peer& to, MessageHeader header, ConstBytes payload);
   // Returns whether the stream took anything.
@@ -65,6 +68,7 @@ class Engine final : private Receiver {
   bool poll();
 
   bool has_output() const { return !with_output_.empty(); }
+  std::size_t peers_with_output() const { return with_output_.size(); }
   // Peers whose streams refuse bytes at present.
   std::size_t stalled_peers() const { return stalled_peers_; }
   bool anyone_mourned() const { return anyone_mourned_; }
@@ -86,7 +90,10 @@ class Engine final : private Receiver {
   void landed(ProcessId from, std::size_t bytes) override;
   void lost(ProcessId peer, const Status& why) override;
 
-  void note_output(Peer& peer);
+  void note_output(Peer& peer) {
+    peer.outbox.borrow_buffer(spare_buffer_);
+    if (!std::exchange(peer.has_output, true)) with_output_.push_back(&peer);
+  }
   void set_stalled(Peer& peer, bool stalled);
   bool drain_outboxes();
 
@@ -99,6 +106,7 @@ class Engine final : private Receiver {
   std::unordered_map<ProcessId, Peer> peers_;
   Peer* recent_peer_ = nullptr;
   std::vector<Peer*> with_output_;
+  ByteString spare_buffer_;
   std::vector<Peer*> landing_;  // Peers in the middle of a bulk record.
   std::size_t stalled_peers_ = 0;
   bool anyone_mourned_ = false;

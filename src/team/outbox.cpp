@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/counters.hpp"
-
 namespace plumb::core {
 namespace {
 
-// A buffer that grew past this in a burst is given back when it empties.
-constexpr std::size_t kKeptOutboxBytes = 128 * kKiB;
-
-void count_record(const MessageHeader& header) {
-  Counters& counters = Counters::mine();
-  counters.count(Event::messages);
-  counters.count(Event::message_bytes, record_bytes(header));
-}
+// A buffer that grew past this in a burst is not kept.
+constexpr std::size_t kLargestSpareBuffer = 256 * kKiB;
 
 // Writes until the stream refuses, and cuts what it took off the pieces.
 Result<bool> write_pieces(Stream& stream, std::span<ConstBytes>& pieces) {
@@ -35,27 +27,17 @@ Result<bool> write_pieces(Stream& stream, std::span<ConstBytes>& pieces) {
 
 }  // namespace
 
-std::byte* Outbox::extend(std::size_t bytes) {
-  if (buffer_.size() - end_ < bytes) {
-    if (loans_.empty() && begin_ > 0) {
-      std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
-      end_ -= std::exchange(begin_, 0);
-    }
-    buffer_.resize(std::max(buffer_.size(), end_ + bytes + end_ / 2));
+void Outbox::make_room(std::size_t bytes) {
+  if (loans_.empty() && begin_ > 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
   }
-  return buffer_.data() + std::exchange(end_, end_ + bytes);
+  buffer_.resize(std::max(buffer_.size(), end_ + bytes + end_ / 2));
 }
 
-Bytes Outbox::append(const MessageHeader& header) {
-  const std::size_t bytes = record_bytes(header);
-  std::byte* record = extend(bytes);
-  // Zeroes the padding, so that no earlier record shows through.
-  std::memset(record + bytes - kRecordAlignment.bytes(), 0, kRecordAlignment.bytes());
-  encode_header(header, record);
-  const bool writes = header.kind == MessageKind::put || header.kind == MessageKind::accumulate;
-  newest_write_ = writes ? std::optional(end_ - bytes) : std::nullopt;
-  count_record(header);
-  return {record + kHeaderBytes, header.payload_bytes};
+void Outbox::return_buffer(ByteString& spare) {
+  if (buffer_.size() > spare.size() && buffer_.size() <= kLargestSpareBuffer) buffer_.swap(spare);
+  buffer_ = ByteString();
 }
 
 void Outbox::lend(const MessageHeader& header, ConstBytes payload) {
@@ -64,19 +46,19 @@ void Outbox::lend(const MessageHeader& header, ConstBytes payload) {
   lent_bytes_ += payload.size();
   const std::size_t padding = kRecordAlignment.padding(payload.size());
   std::fill_n(extend(padding), padding, std::byte{0});
-  newest_write_.reset();
+  newest_write_ = kNone;
   count_record(header);
 }
 
 bool Outbox::acknowledge_newest() {
-  if (!newest_write_) return false;
-  buffer_[*newest_write_ + kFlagsPosition] |= std::byte{kAcknowledge};
-  newest_write_.reset();
+  if (newest_write_ == kNone) return false;
+  buffer_[newest_write_ + kFlagsPosition] |= std::byte{kAcknowledge};
+  newest_write_ = kNone;
   return true;
 }
 
 Result<bool> Outbox::drain(Stream& stream) {
-  newest_write_.reset();
+  newest_write_ = kNone;
   if (!loans_.empty()) return drain_with_loans(stream);
   if (begin_ == end_) return false;
   ConstBytes unsent(buffer_.data() + begin_, end_ - begin_);
@@ -115,8 +97,7 @@ Result<bool> Outbox::drain_with_loans(Stream& stream) {
 void Outbox::clear() {
   begin_ = end_ = lent_bytes_ = 0;
   loans_.clear();
-  newest_write_.reset();
-  if (buffer_.size() > kKeptOutboxBytes) buffer_ = ByteString();
+  newest_write_ = kNone;
 }
 
 }  // namespace plumb::core

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <optional>
+#include <cstring>
+#include <utility>
 #include <vector>
 
+#include "base/counters.hpp"
 #include "transports/transport.hpp"
 #include "wire/message.hpp"
 
@@ -15,7 +16,17 @@ namespace plumb::core {
 class Outbox {
  public:
   // Adds a record and returns its payload, for the caller to fill before the next call.
-  Bytes append(const MessageHeader& header);
+  [[gnu::always_inline]] Bytes append(const MessageHeader& header) {
+    const std::size_t bytes = record_bytes(header);
+    std::byte* record = extend(bytes);
+    // Zeroes the padding, so that no earlier record shows through.
+    std::memset(record + bytes - kRecordAlignment.bytes(), 0, kRecordAlignment.bytes());
+    encode_header(header, record);
+    const bool writes = header.kind == MessageKind::put || header.kind == MessageKind::accumulate;
+    newest_write_ = writes ? end_ - bytes : kNone;
+    count_record(header);
+    return {record + kHeaderBytes, header.payload_bytes};
+  }
 
   // Adds a record without copying its payload, which must stay valid until the next drain().
   void lend(const MessageHeader& header, ConstBytes payload);
@@ -28,7 +39,14 @@ class Outbox {
   Result<bool> drain(Stream& stream);
 
   std::size_t backlog() const { return end_ - begin_ + lent_bytes_; }
+  bool has_loans() const { return !loans_.empty(); }
   void clear();
+
+  // Only outboxes with a backlog hold a buffer, so memory does not grow with the number of peers.
+  void borrow_buffer(ByteString& spare) {
+    if (buffer_.empty()) buffer_.swap(spare);
+  }
+  void return_buffer(ByteString& spare);
 
  private:
   struct Loan {
@@ -36,7 +54,18 @@ class Outbox {
     ConstBytes payload;
   };
 
-  std::byte* extend(std::size_t bytes);
+  static constexpr std::size_t kNone = ~std::size_t{0};
+
+  static void count_record(const MessageHeader& header) {
+    Counters& counters = Counters::mine();
+    counters.count(Event::messages);
+    counters.count(Event::message_bytes, record_bytes(header));
+  }
+  std::byte* extend(std::size_t bytes) {
+    if (buffer_.size() - end_ < bytes) make_room(bytes);
+    return buffer_.data() + std::exchange(end_, end_ + bytes);
+  }
+  void make_room(std::size_t bytes);
   Result<bool> drain_with_loans(Stream& stream);
 
   ByteString buffer_;
@@ -44,7 +73,7 @@ class Outbox {
   std::size_t end_ = 0;
   std::vector<Loan> loans_;
   std::size_t lent_bytes_ = 0;
-  std::optional<std::size_t> newest_write_;  // Where a header that can be amended starts.
+  std::size_t newest_write_ = kNone;  // Where a header that can be amended starts.
 };
 
 }  // namespace plumb::core

@@ -18,6 +18,11 @@ struct SharedSignal {
     if (sleepers.load() != 0) futex_wake_all(word);
   }
 
+  void increment() {
+    word.fetch_add(1);
+    wake_sleepers();
+  }
+
   void sleep_while(std::uint32_t value, Clock::duration limit) {
     sleepers.fetch_add(1);
     futex_wait(word, value, limit);

@@ -85,7 +85,10 @@ Status Wait::pause(Progress::Lock& lock, bool worked) {
 }
 
 Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {
-  if (progress_.poll_if_needed()) backoff_.note_activity();
+  if (progress_.poll_if_needed()) {
+    backoff_.note_activity();
+    if (signal != nullptr && signal->word.load(std::memory_order_relaxed) != seen) return {};
+  }
   backoff_.pause();
   if (!backoff_.has_leisure()) return {};
   progress_.drive_host();

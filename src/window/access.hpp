@@ -43,10 +43,12 @@ struct Access {
   bool is_atomic() const { return verb >= Verb::accumulate; }
   bool sends() const { return source.footprint.bytes != 0; }
   bool fetches() const { return result.footprint.bytes != 0; }
-  Counted counted_as() const {
-    return is_atomic() ? Counted::atomic : (verb == Verb::put ? Counted::put : Counted::get);
-  }
 };
+
+inline Counted counted_as(Verb verb) {
+  return verb >= Verb::accumulate ? Counted::atomic
+                                  : (verb == Verb::put ? Counted::put : Counted::get);
+}
 
 // Checks sizes, types and buffers, and fills in all but the offset and the target's alignment.
 Status prepare_access(const Operation& operation, Access& access);

@@ -46,25 +46,19 @@ Status Window::check_group(std::span<const int> ranks) const {
   return fail(Code::rank, "rank {} is in the group twice", *twice);
 }
 
-// Each notice follows, in its stream, all the messages to that rank so far.
-Status Window::notify(std::span<const int> ranks, MessageKind kind, const Lock& lock) {
-  bool stalled = false;
-  for (const int rank : ranks) {
-    if (rank == rank_) {
-      ServedWindow::Notices& own = state_->served.notices[rank];
-      ++(kind == MessageKind::post ? own.posts : own.completions);
-      state_->progress.notify(lock);
-      continue;
-    }
-    Peer& peer = state_->team.peer(rank);
-    state_->engine.append(
-        peer, {.kind = kind, .context = context_, .argument = static_cast<std::uint64_t>(rank_)});
-    state_->engine.push(peer);
-    stalled |= peer.stalled;
+// A notice by message follows, in its stream, all the messages to that rank so far.
+void Window::notify(int rank, MessageKind kind, bool by_message) {
+  if (Control* control = targets_[rank].control; control != nullptr && !by_message) {
+    Notices& notices = control->notices()[rank_];
+    (kind == MessageKind::post ? notices.posts : notices.completions).increment();
+    return;
   }
-  if (!stalled) return {};
-  state_->progress.rouse_watcher(lock);
-  return state_->progress.start_agent(lock);  // These calls must not wait for the peer.
+  const Lock lock = state_->progress.lock();
+  Peer& peer = state_->team.peer(rank);
+  state_->engine.append(
+      peer, {.kind = kind, .context = context_, .argument = static_cast<std::uint64_t>(rank_)});
+  state_->engine.push(peer);
+  if (peer.stalled) state_->progress.rouse_watcher(lock);
 }
 
 Status Window::post(std::span<const int> origins, Assertions assertions) {
@@ -73,69 +67,76 @@ Status Window::post(std::span<const int> origins, Assertions assertions) {
     return fail(Code::sync, "post while an exposure epoch is open; call {} first",
                 epoch() == Epoch::fence ? "fence" : "wait");
   }
-  const Lock lock = state_->progress.lock();
   state_->posted_ranks.assign(origins.begin(), origins.end());
   state_->exposed.store(true, std::memory_order_relaxed);
   Epoch after_fence = Epoch::after_fence;
   if (epoch() == after_fence) epoch_.compare_exchange_strong(after_fence, Epoch::none);
-  return assertions.no_check ? Status() : notify(origins, MessageKind::post, lock);
+  if (assertions.no_check) return {};
+  for (const int rank : origins) notify(rank, MessageKind::post, false);
+  return {};
 }
 
 Status Window::start(std::span<const int> targets, Assertions assertions) {
   PLUMB_TRY(check_group(targets));
   if (is_passive() || epoch() > Epoch::after_fence) return check_no_epoch("start", false);
-  if (!assertions.no_check) {
-    Lock lock = state_->progress.lock();
-    for (const int rank : targets) {
-      const std::uint32_t& posts = state_->served.notices[rank].posts;
-      PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return posts > 0; }));
-    }
-    for (const int rank : targets) --state_->served.notices[rank].posts;
-  }
   state_->started_ranks.assign(targets.begin(), targets.end());
+  if (!assertions.no_check) {
+    for (const int rank : targets) {
+      const std::uint32_t used = targets_[rank].posts_used;
+      PLUMB_TRY(
+          state_->wait_for(rank).until(state_->served.notices[rank].posts,
+                                       [used](std::uint32_t posts) { return posts != used; }));
+    }
+    for (const int rank : targets) ++targets_[rank].posts_used;
+  }
   for (const int rank : targets) targets_[rank].open.store(true, std::memory_order_relaxed);
   epoch_.store(Epoch::started, std::memory_order_relaxed);
   return {};
 }
 
+// Returns whether messages to the rank are still on their way. The notice can follow them, so only
+// a refusal, which a dynamic window may send, is worth a round trip.
+bool Window::finish_access(int rank, Status& status) {
+  if (!busy_.load(std::memory_order_acquire)) return false;
+  Lock lock = state_->progress.lock();
+  Target& target = targets_[rank];
+  if (target.busy_index < 0) return false;
+  const bool may_refuse = flavor_ == Flavor::dynamic && target.control == nullptr;
+  if (may_refuse || !is_locally_complete(rank)) {
+    status.keep_first(finish({&rank, 1}, may_refuse ? Depth::remote : Depth::local, lock));
+  }
+  const bool under_way = !state_->session(rank).is_complete(target.last_operation);
+  target.last_operation = 0;
+  mark_idle_if_complete(rank);
+  return under_way;
+}
+
 Status Window::complete() {
   if (epoch() != Epoch::started) return fail(Code::sync, "complete without start");
-  const std::vector<int>& ranks = state_->started_ranks;
-  for (const int rank : ranks) targets_[rank].open.store(false, std::memory_order_relaxed);
   epoch_.store(Epoch::none, std::memory_order_relaxed);
-
-  Lock lock = state_->progress.lock();
   Status status;
-  for (const int rank : ranks) {
-    Target& target = targets_[rank];
-    if (target.busy_index < 0) continue;
-    // The notice follows the data, so only a refusal, which a dynamic window may send, is worth a
-    // round trip.
-    const bool may_refuse = flavor_ == Flavor::dynamic && target.control == nullptr;
-    if (may_refuse || !is_locally_complete(rank)) {
-      status.keep_first(finish({&rank, 1}, may_refuse ? Depth::remote : Depth::local, lock));
-    }
-    target.last_operation = 0;
-    mark_idle_if_complete(rank);
+  for (const int rank : state_->started_ranks) {
+    targets_[rank].open.store(false, std::memory_order_relaxed);
+    notify(rank, MessageKind::complete, finish_access(rank, status));
   }
-  PLUMB_TRY(notify(ranks, MessageKind::complete, lock));
   return status;
 }
 
-void Window::end_exposure(const Lock& /*lock*/) {
-  for (const int rank : state_->posted_ranks) --state_->served.notices[rank].completions;
+void Window::end_exposure() {
+  for (const int rank : state_->posted_ranks) ++targets_[rank].completions_used;
   state_->exposed.store(false, std::memory_order_relaxed);
+  see_served_updates();
 }
 
 Status Window::wait_exposure() {
   if (!state_->exposed.load(std::memory_order_relaxed))
     return fail(Code::sync, "wait without post");
-  Lock lock = state_->progress.lock();
   for (const int rank : state_->posted_ranks) {
-    const std::uint32_t& completions = state_->served.notices[rank].completions;
-    PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return completions > 0; }));
+    const std::uint32_t used = targets_[rank].completions_used;
+    PLUMB_TRY(state_->wait_for(rank).until(state_->served.notices[rank].completions,
+                                           [used](std::uint32_t count) { return count != used; }));
   }
-  end_exposure(lock);
+  end_exposure();
   return {};
 }
 
@@ -143,14 +144,16 @@ Result<bool> Window::test_exposure() {
   if (!state_->exposed.load(std::memory_order_relaxed))
     return fail(Code::sync, "test without post");
   attend_to_duties();
-  const Lock lock = state_->progress.lock();
+  Lock lock = state_->progress.lock();
   state_->progress.poll(lock);
   for (const int rank : state_->posted_ranks) {
-    if (state_->served.notices[rank].completions > 0) continue;
+    const FutexWord& completions = state_->served.notices[rank].completions.word;
+    if (completions.load() != targets_[rank].completions_used) continue;
     PLUMB_TRY(check_alive(rank, lock));
     return false;
   }
-  end_exposure(lock);
+  lock.unlock();
+  end_exposure();
   return true;
 }
 

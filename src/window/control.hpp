@@ -13,6 +13,13 @@
 
 namespace plumb::core {
 
+// One for each rank and each rank that may notify it: how often that one has posted and completed.
+// A rank that maps them counts by itself, and the responder counts for the others.
+struct Notices {
+  SharedSignal posts;
+  SharedSignal completions;
+};
+
 // One for each rank.
 struct Control {
   alignas(kLineBytes) LockWord lock;
@@ -20,6 +27,9 @@ struct Control {
   alignas(kLineBytes) std::atomic<std::uint64_t> generation;
   std::int32_t pid;
   Stripes stripes;
+
+  // They follow this struct in memory, by the notifying rank.
+  Notices* notices() { return static_cast<Notices*>(static_cast<void*>(this + 1)); }
 };
 
 // One for each window and node; used if the window has no rank elsewhere.

@@ -123,7 +123,7 @@ class Window::Builder {
                    std::max(offer.required, std::min(offer.preferred, most_preferred))};
       total += offer.bytes;
     }
-    const Placement placement = place_segments(wishes, contiguous_);
+    const Placement placement = place_segments(wishes, contiguous_, offers_.size());
 
     const Result<std::vector<ByteString>> keys = team_.share(create_file(total, placement));
     failed_everywhere_ = !keys.ok();
@@ -134,9 +134,9 @@ class Window::Builder {
     std::byte* const base = state_.memory.data();
     for (std::size_t i = 0; i < group.size(); ++i) {
       Target& target = window_.targets_[group[i]];
-      // Aligned: a mapping starts on a page, and Control's size is a multiple of its alignment.
-      target.control =
-          static_cast<Control*>(static_cast<void*>(base + Placement::control_offset(i)));
+      // Aligned: a mapping starts on a page, and the offset is a multiple of the line.
+      target.control = static_cast<Control*>(
+          static_cast<void*>(base + Placement::control_offset(i, offers_.size())));
       if (allocates(window_.flavor_)) target.mapped = base + placement.segment_offsets[i];
       if (group[i] == team_.rank()) granted_ = wishes[i].alignment;
     }
@@ -231,7 +231,7 @@ class Window::Builder {
     served.bytes = own.bytes;
     served.control = own.control;
     served.dynamic = window_.flavor_ == Flavor::dynamic;
-    served.notices.resize(team_.size());
+    served.notices = {own.control->notices(), offers_.size()};
     state_.dispatcher.responder().add(team_.context(), served);
 
     WireWriter writer;

@@ -6,6 +6,7 @@
 #include "base/counters.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/reduce.hpp"
+#include "window/memory_fence.hpp"
 #include "window/window.hpp"
 
 namespace plumb::core {

@@ -28,4 +28,17 @@ struct Operation {
   const void* call_site = nullptr;  // The program's return address, for the audit.
 };
 
+// An operation on `bytes` adjacent bytes at every end. Buffers that it does not use are null.
+struct PlainOperation {
+  Verb verb = Verb::put;
+  Op op = Op::replace;
+  Element element = Element::byte;  // Byte for a put or get.
+  int rank = 0;
+  std::int64_t displacement = 0;
+  std::uint64_t bytes = 0;
+  const void* source = nullptr;
+  void* result = nullptr;
+  const void* compare = nullptr;
+};
+
 }  // namespace plumb::core

@@ -82,7 +82,7 @@ Status Window::issue(const Operation& operation, Ticket* ticket) {
 
 Status Window::run_directly(int rank, const Access& access, std::byte* base) {
   const Target& target = targets_[rank];
-  Counters::mine().count(access.counted_as(), target.mapper);
+  Counters::mine().count(counted_as(access.verb), target.mapper);
   if (!access.is_atomic()) {
     copy_directly(access, base);
     return {};

@@ -5,6 +5,14 @@ namespace {
 
 bool is_taken(Hold hold) { return hold == Hold::shared || hold == Hold::exclusive; }
 
+void let_go(Target& target) {
+  const Hold hold = target.hold.load(std::memory_order_relaxed);
+  if (target.control != nullptr && is_taken(hold)) {
+    target.control->lock.release(hold == Hold::exclusive);
+  }
+  target.hold.store(Hold::none, std::memory_order_release);
+}
+
 }  // namespace
 
 Result<LockWord::Verdict> Window::try_lock(int rank, const LockWord::Attempt& attempt) {
@@ -62,25 +70,13 @@ Status Window::release(std::span<const int> ranks) {
   status.keep_first(finish(ranks, Depth::remote));
 
   // Also after a failure: the epoch is over, and a lock that stayed held would block the others.
-  for (const int rank : ranks) {
-    Target& target = targets_[rank];
-    const Hold hold = target.hold.load(std::memory_order_relaxed);
-    if (target.control != nullptr && is_taken(hold)) {
-      target.control->lock.release(hold == Hold::exclusive);
-    }
-    target.hold.store(Hold::none, std::memory_order_release);
-  }
+  for (const int rank : ranks) let_go(targets_[rank]);
   return status;
 }
 
-Status Window::check_lockable(std::string_view call) const {
-  if (epoch() <= Epoch::after_fence) return {};
-  return check_no_epoch(call, false);
-}
-
 Status Window::lock(LockKind kind, int rank, Assertions assertions) {
-  PLUMB_TRY(check_rank(rank));
-  PLUMB_TRY(check_lockable("lock"));
+  if (!has_rank(rank)) return no_such_rank(rank);
+  if (epoch() > Epoch::after_fence) return check_no_epoch("lock", false);
   Target& target = targets_[rank];
   if (target.hold.load(std::memory_order_acquire) != Hold::none) {
     return fail(Code::sync, "rank {} is locked by this process already; unlock it first", rank);
@@ -88,7 +84,11 @@ Status Window::lock(LockKind kind, int rank, Assertions assertions) {
   Hold hold = Hold::unchecked;
   if (!assertions.no_check) {
     hold = kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
-    PLUMB_TRY(acquire(rank, hold == Hold::exclusive));
+    const LockWord::Attempt attempt{.exclusive = hold == Hold::exclusive};
+    if (target.control == nullptr ||
+        target.control->lock.try_acquire(attempt) != LockWord::Verdict::granted) [[unlikely]] {
+      PLUMB_TRY(acquire(rank, attempt.exclusive));
+    }
   }
   if (rank == rank_) see_served_updates();
   target.hold.store(hold, std::memory_order_relaxed);
@@ -105,8 +105,14 @@ Status Window::unlock(int rank) {
     return fail(Code::sync, "unlock of rank {}, which this process has not locked by lock", rank);
   }
   target.open.store(false, std::memory_order_relaxed);
-  Status status = release({&rank, 1});
-  passive_epochs_.fetch_sub(1, std::memory_order_relaxed);
+  Status status;
+  if (target.control != nullptr && !busy_.load(std::memory_order_acquire)) [[likely]] {
+    let_go(target);
+  } else {
+    status = release({&rank, 1});
+  }
+  passive_epochs_.fetch_sub(1);
+  if constexpr (!kLockedOperationsFence) complete_stores();
   attend_to_duties();
   return status;
 }
@@ -150,8 +156,7 @@ Status Window::acquire_deferred_lock(int rank) {
 }
 
 Status Window::lock_all(Assertions assertions) {
-  if (is_passive()) return check_no_epoch("lock_all", false);
-  PLUMB_TRY(check_lockable("lock_all"));
+  if (is_passive() || epoch() > Epoch::after_fence) return check_no_epoch("lock_all", false);
   if (!assertions.no_check) PLUMB_TRY(acquire_mapped_locks());
   see_served_updates();
   state_->defers_locks = !assertions.no_check;

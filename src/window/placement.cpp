@@ -7,12 +7,14 @@
 
 namespace plumb::core {
 
-std::uint64_t Placement::control_offset(std::size_t index) {
-  return sizeof(NodeBarrier) + index * sizeof(Control);
+std::uint64_t Placement::control_offset(std::size_t index, std::size_t window_ranks) {
+  return sizeof(NodeBarrier) +
+         index * kLineAlignment.round_up(sizeof(Control) + window_ranks * sizeof(Notices));
 }
 
-Placement place_segments(std::span<const SegmentWish> wishes, bool contiguous) {
-  Placement placement{.bytes = Placement::control_offset(wishes.size()),
+Placement place_segments(std::span<const SegmentWish> wishes, bool contiguous,
+                         std::size_t window_ranks) {
+  Placement placement{.bytes = Placement::control_offset(wishes.size(), window_ranks),
                       .alignment = default_alignment(),
                       .segment_offsets = {}};
   for (const SegmentWish& wish : wishes) {

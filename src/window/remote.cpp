@@ -14,6 +14,27 @@ constexpr std::uint64_t kLargestRingTransfer = 8 * kKiB;
 constexpr std::uint64_t kFewBlocks = 4;
 constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
 
+bool is_polling(const Peer& peer) { return peer.stream != nullptr && peer.stream->attentive(); }
+
+// Whether it has just the buffers that it needs, and is an atomic that needs no special care.
+bool is_well_formed(const PlainOperation& operation, std::uint64_t target_address) {
+  const bool sends = operation.source != nullptr;
+  const bool fetches = operation.result != nullptr;
+  if (operation.verb == Verb::put) return sends && !fetches;
+  if (operation.verb == Verb::get) return fetches && !sends;
+  const ElementInfo& element = info_of(operation.element);
+  if (element.padded || fetches == (operation.verb == Verb::accumulate) ||
+      !element.alignment.divides(target_address | address_of(operation.source) |
+                                 address_of(operation.result) | address_of(operation.compare))) {
+    return false;
+  }
+  if (operation.verb == Verb::compare_and_swap) {
+    return element.comparable && sends && operation.compare != nullptr;
+  }
+  return supports(operation.element, operation.op) &&
+         (operation.op == Op::no_op ? fetches && !sends : sends);
+}
+
 // Judged by the first few runs, so that the cost does not grow with the layout.
 bool has_many_short_blocks(const End& end, std::uint64_t bytes) {
   if (end.footprint.contiguous) return false;
@@ -79,6 +100,40 @@ class Window::RouteCarrier final : public Copier::Carrier {
   Lock& lock_;
 };
 
+bool Window::try_send(const PlainOperation& operation) {
+  const int rank = operation.rank;
+  if (!has_rank(rank)) return false;
+  Target& target = targets_[rank];
+  WindowState& state = *state_;
+  std::uint64_t offset = 0;
+  if (target.mapped != nullptr || operation.bytes - 1 >= kLargestRingTransfer || state.audited ||
+      (epoch() < Epoch::fence && !target.open.load(std::memory_order_relaxed)) ||
+      (state.defers_locks && target.hold.load(std::memory_order_acquire) != Hold::shared) ||
+      __builtin_mul_overflow(static_cast<std::uint64_t>(operation.displacement), target.unit,
+                             &offset) ||
+      !Region{0, target.bytes}.holds(offset, operation.bytes) ||
+      !is_well_formed(operation, target.address + offset)) {
+    return false;
+  }
+  Peer& peer = state.team.peer(rank);
+  const Lock lock = state.progress.lock();
+  if (operation.verb < Verb::accumulate && target.copyable && !is_polling(peer)) return false;
+  const bool was_stalled = peer.stalled;
+  const std::uint64_t number =
+      state.dispatcher.session(peer).try_submit(operation, context_, offset);
+  if (number == 0) return false;
+  note_submitted(rank, number, operation.result != nullptr);
+  if (!was_stalled && peer.stalled) state.progress.rouse_watcher(lock);
+  Counters::mine().count(counted_as(operation.verb), peer.messenger.value_or(TransportId::self));
+  return true;
+}
+
+void Window::note_submitted(int rank, std::uint64_t number, bool fetches) {
+  targets_[rank].last_operation = number;
+  if (fetches) targets_[rank].last_fetch = number;
+  mark_busy(rank);
+}
+
 Status Window::run_remotely(int rank, const Access& access, bool copyable, bool& bounced) {
   if (state_->defers_locks) PLUMB_TRY(acquire_deferred_lock(rank));
   Peer& peer = state_->team.peer(rank);
@@ -90,7 +145,7 @@ Status Window::run_remotely(int rank, const Access& access, bool copyable, bool&
   } else {
     PLUMB_TRY(send(rank, access, lock));
   }
-  Counters::mine().count(access.counted_as(), carrier);
+  Counters::mine().count(counted_as(access.verb), carrier);
   return {};
 }
 
@@ -102,8 +157,7 @@ Status Window::drop_for_lost(int rank) {
 }
 
 bool Window::prefers_copy(const Peer& peer, const Access& access) {
-  const bool polling = peer.stream != nullptr && peer.stream->attentive();
-  if (polling && access.bytes <= kLargestRingTransfer) return false;
+  if (is_polling(peer) && access.bytes <= kLargestRingTransfer) return false;
   return !has_many_short_blocks(access.target, access.bytes) &&
          !has_many_short_blocks(access.sends() ? access.source : access.result, access.bytes);
 }
@@ -145,10 +199,7 @@ Status Window::send(int rank, const Access& access, Lock& lock) {
 
   const bool had_queue = session.has_queue();
   const bool was_stalled = peer.stalled;
-  Target& target = targets_[rank];
-  target.last_operation = session.submit(access, context_);
-  if (access.fetches()) target.last_fetch = target.last_operation;
-  mark_busy(rank);
+  note_submitted(rank, session.submit(access, context_), access.fetches());
   const bool queued = !had_queue && session.has_queue();
   if (queued) state_->dispatcher.keep_advancing(session);
   if (queued || (!was_stalled && peer.stalled)) state_->progress.rouse_watcher(lock);

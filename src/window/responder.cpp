@@ -57,8 +57,8 @@ Status check_elements(const MessageHeader& header, const RunList& runs,
 
 Status note_synchronisation(const MessageHeader& header, ServedWindow& window) {
   if (header.argument >= window.notices.size()) return malformed(header, "a bad rank");
-  ServedWindow::Notices& notices = window.notices[header.argument];
-  ++(header.kind == MessageKind::post ? notices.posts : notices.completions);
+  Notices& notices = window.notices[header.argument];
+  (header.kind == MessageKind::post ? notices.posts : notices.completions).increment();
   return {};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <span>
 
 #include "base/status.hpp"
 #include "window/control.hpp"
@@ -11,20 +11,14 @@ namespace plumb::core {
 
 // What messages can reach of one window in this process. Under the engine's lock.
 struct ServedWindow {
-  // Notices of general active-target synchronisation that have arrived from one rank.
-  struct Notices {
-    std::uint32_t posts = 0;
-    std::uint32_t completions = 0;
-  };
-
   int rank = 0;
   std::byte* base = nullptr;
   std::uint64_t bytes = 0;
   Control* control = nullptr;
   bool dynamic = false;
   RegionTable regions;
-  std::vector<Notices> notices;  // By rank.
-  Status refusal;                // The first that a target has sent since the last flush.
+  std::span<Notices> notices;  // By rank.
+  Status refusal;              // The first that a target has sent since the last flush.
 };
 
 }  // namespace plumb::core

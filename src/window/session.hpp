@@ -23,6 +23,19 @@ class Session final : public PeerState {
  public:
   Session(Engine& engine, Peer& peer) : engine_(engine), peer_(peer) {}
 
+  // Sends a checked operation as one record, and returns its number; 0 if there is no room now.
+  std::uint64_t try_submit(const PlainOperation& operation, std::uint64_t context,
+                           std::uint64_t offset) {
+    if (!queue_.empty() || !has_room()) return 0;
+    emit_plain(engine_, peer_, operation, context, offset, 0);
+    sent_ = ++submitted_;
+    if (operation.result != nullptr) {
+      await(sent_, operation.bytes).adjacent = static_cast<std::byte*>(operation.result);
+    }
+    if (peer_.outbox.backlog() >= batch_bytes()) engine_.push(peer_);
+    return submitted_;
+  }
+
   // Sends what there is room for, and queues the rest. Returns the operation's number.
   std::uint64_t submit(const Access& access, std::uint64_t context);
   // Sends more of the queue. Returns whether it did.
@@ -48,18 +61,35 @@ class Session final : public PeerState {
   void placed();
 
  private:
-  struct Awaited {
+  struct Awaited : Destination {
     std::uint64_t completes = 0;
-    Destination destination{};
-    std::shared_ptr<Answer> answer{};
+    std::shared_ptr<Answer> answer;
   };
 
   static constexpr std::size_t kLongestQueue = 256;
+  // Bounds what answers can pile up in the target's outbox.
+  static constexpr std::uint64_t kMostAwaitedBytes = kMiB;
+  static constexpr std::uint64_t kCostOfAnswer = 256;
 
-  bool has_room() const;
+  // Records collect up to here before they are pushed without a flush. A write into a ring is
+  // cheap and lets the target start early; one into the network costs microseconds.
+  std::size_t batch_bytes() const {
+    const bool gather = peer_.messenger != TransportId::shm && engine_.peers_with_output() <= 4;
+    return gather ? 96 * kKiB : 8 * kKiB;
+  }
+  bool has_room() const {
+    return peer_.outbox.backlog() < batch_bytes() && awaited_bytes_ < kMostAwaitedBytes &&
+           peer_.gone.ok();
+  }
+  Awaited& await(std::uint64_t completes, std::uint64_t bytes = 0) {
+    covered_ = completes;
+    awaited_bytes_ += bytes + kCostOfAnswer;
+    Awaited& awaited = awaited_.emplace_back();
+    awaited.completes = completes;
+    awaited.bytes = bytes;
+    return awaited;
+  }
   bool send(Transfer& transfer, std::uint64_t& budget);
-  void after_record(Destination destination, bool last);
-  void await(Awaited awaited);
   void acknowledge_if_wanted();
   void reject_reply();
 

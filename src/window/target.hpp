@@ -29,6 +29,10 @@ struct Target {
   std::uint64_t bytes = 0;
   std::uint64_t address = 0;  // Of its memory, in its own process.
 
+  // How many of the rank's notices this process has used up, in start and in wait.
+  std::uint32_t posts_used = 0;
+  std::uint32_t completions_used = 0;
+
   // Under the engine's lock.
   std::unique_ptr<CopyRoute> route;
   std::uint64_t last_operation = 0;  // Numbers in the peer's session.

@@ -8,16 +8,11 @@
 namespace plumb::core {
 namespace {
 
-static_assert(static_cast<int>(MessageKind::compare_and_swap) -
-                  static_cast<int>(MessageKind::put) ==
-              static_cast<int>(Verb::compare_and_swap));
-
 // For the `bytes` that start `done` bytes into a contiguous target.
 MessageHeader header_of(const Access& access, std::uint64_t context, std::uint64_t done,
                         std::uint64_t bytes) {
   return {
-      .kind = static_cast<MessageKind>(static_cast<int>(MessageKind::put) +
-                                       static_cast<int>(access.verb)),
+      .kind = message_kind_of(access.verb),
       .flags = access.misaligned_target ? kMayBounce : std::uint8_t{0},
       .element = static_cast<std::uint8_t>(access.element),
       .op = static_cast<std::uint8_t>(access.op),
@@ -27,33 +22,7 @@ MessageHeader header_of(const Access& access, std::uint64_t context, std::uint64
       .argument = bytes};
 }
 
-void add_adjacent(Engine& engine, Peer& to, const MessageHeader& header, const std::byte* data,
-                  Element element) {
-  if (header.payload_bytes >= Transfer::kLeastLentBytes && !info_of(element).padded) {
-    engine.lend(to, header, {data, header.payload_bytes});
-  } else if (info_of(element).padded) {
-    copy_elements(engine.append(to, header).data(), data, header.payload_bytes, element);
-  } else {
-    copy_bytes(engine.append(to, header).data(), data, header.payload_bytes);
-  }
-}
-
 }  // namespace
-
-Destination Transfer::emit_whole(Engine& engine, Peer& to, const Access& access,
-                                 std::uint64_t context) {
-  MessageHeader header = header_of(access, context, 0, access.bytes);
-  if (access.verb == Verb::compare_and_swap) {
-    header.op = static_cast<std::uint8_t>(Op::no_op);
-    header.payload_bytes *= 2;
-    const Bytes payload = engine.append(to, header);
-    copy_bytes(payload.data(), access.source.first(), access.bytes);
-    copy_bytes(&payload[access.bytes], access.compare, access.bytes);
-  } else {
-    add_adjacent(engine, to, header, access.source.first(), access.element);
-  }
-  return {access.fetches() ? access.bytes : 0, access.element, access.result.first()};
-}
 
 Transfer::Transfer(const Access& access, std::uint64_t context)
     : access_(access), context_(context) {
@@ -71,19 +40,28 @@ void Transfer::retain() {
   if (target_cursor_) target_layout_ = access_.target.shape.layout->shared_from_this();
 }
 
-Destination Transfer::emit(Engine& engine, Peer& to, std::uint64_t bulk_limit) {
+Destination Transfer::emit(Engine& engine, Peer& to, std::uint64_t bulk_limit,
+                           std::uint64_t least_lent) {
   if (access_.verb == Verb::compare_and_swap) {
+    const MessageHeader place = header_of(access_, context_, 0, access_.bytes);
+    emit_plain(engine, to,
+               {.verb = access_.verb,
+                .element = access_.element,
+                .bytes = access_.bytes,
+                .source = access_.source.first(),
+                .compare = access_.compare},
+               context_, place.offset, place.flags);
     done_ = access_.bytes;
-    return emit_whole(engine, to, access_, context_);
+    return {access_.bytes, access_.element, access_.result.first()};
   }
   const bool bulk = !access_.is_atomic() && !source_cursor_ && !target_cursor_ && !shaped_result_;
   std::uint64_t bytes =
       std::min(access_.bytes - done_, bulk ? std::max(bulk_limit, kPieceBytes) : kPieceBytes);
   MessageHeader header = header_of(access_, context_, done_, bytes);
 
-  if (!source_cursor_ && !target_cursor_) {
-    const auto skip = static_cast<std::int64_t>(done_);
-    add_adjacent(engine, to, header, displaced(access_.source.first(), skip), access_.element);
+  if (!source_cursor_ && !target_cursor_ && header.payload_bytes >= least_lent &&
+      !info_of(access_.element).padded) {
+    engine.lend(to, header, {access_.source.first() + done_, bytes});
   } else {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only what is written is read.
     std::array<std::byte, run_list_bytes(kMaxWireRuns)> list;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "datatype/cursor.hpp"
+#include "kernels/copy.hpp"
 #include "team/engine.hpp"
 #include "window/access.hpp"
 
@@ -37,21 +38,14 @@ class Transfer {
   std::uint64_t bytes_done() const { return done_; }
 
   // Adds the next record to the peer's outbox, which the caller pushes if it holds a loan. The
-  // record moves `bulk_limit` bytes at most. Returns the place of its answer; 0 bytes for none.
-  Destination emit(Engine& engine, Peer& to, std::uint64_t bulk_limit);
+  // record moves `bulk_limit` bytes at most, and lends data of `least_lent` bytes or more. Returns
+  // the place of its answer; 0 bytes for none.
+  Destination emit(Engine& engine, Peer& to, std::uint64_t bulk_limit, std::uint64_t least_lent);
 
   // Whether an access is sure to be one record, which the target checks as a whole.
   static bool is_one_record(const Access& access) {
     return access.target.footprint.contiguous && access.bytes <= kPieceBytes;
   }
-
-  // The one record of such an access, if its other ends are contiguous too: the common case, which
-  // needs no Transfer.
-  static Destination emit_whole(Engine& engine, Peer& to, const Access& access,
-                                std::uint64_t context);
-
-  // Data from this size on is lent to the outbox.
-  static constexpr std::uint64_t kLeastLentBytes = 8 * kKiB;
 
  private:
   // Small enough that the target works on one piece while the origin packs the next.
@@ -66,5 +60,32 @@ class Transfer {
   LayoutPtr source_layout_;
   LayoutPtr target_layout_;
 };
+
+inline MessageKind message_kind_of(Verb verb) {
+  constexpr int kFirst = static_cast<int>(MessageKind::put);
+  static_assert(kFirst + static_cast<int>(Verb::compare_and_swap) ==
+                static_cast<int>(MessageKind::compare_and_swap));
+  return static_cast<MessageKind>(kFirst + static_cast<int>(verb));
+}
+
+// Adds the one record of a checked operation on unpadded elements, at `offset` in the window.
+[[gnu::always_inline]] inline void emit_plain(Engine& engine, Peer& to,
+                                              const PlainOperation& operation,
+                                              std::uint64_t context, std::uint64_t offset,
+                                              std::uint8_t flags) {
+  const bool swaps = operation.verb == Verb::compare_and_swap;
+  const std::uint64_t sent = operation.source != nullptr ? operation.bytes : 0;
+  const Bytes payload =
+      engine.append(to, {.kind = message_kind_of(operation.verb),
+                         .flags = flags,
+                         .element = static_cast<std::uint8_t>(operation.element),
+                         .op = static_cast<std::uint8_t>(swaps ? Op::no_op : operation.op),
+                         .payload_bytes = static_cast<std::uint32_t>(swaps ? 2 * sent : sent),
+                         .context = context,
+                         .offset = offset,
+                         .argument = operation.bytes});
+  copy_bytes(payload.data(), operation.source, sent);
+  if (swaps) copy_bytes(&payload[sent], operation.compare, sent);
+}
 
 }  // namespace plumb::core

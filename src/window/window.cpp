@@ -57,8 +57,7 @@ Status Window::check_no_epoch(std::string_view call, bool fence_may_be_open) con
 
 // A loop that polls a window never waits, so peers, the host MPI and ranks without a processor get
 // their turn here.
-void Window::attend_to_duties() {
-  if (--calls_until_duties > 0) return;
+void Window::do_duties() {
   calls_until_duties = kCallsPerDuties;
   Progress& progress = state_->progress;
   progress.poll_if_needed();

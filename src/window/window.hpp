@@ -81,6 +81,10 @@ class Window {
   bool try_flush_local(int rank);
   bool try_flush_local_all();
 
+  // The same contract, for a short operation that travels as one message. Not inline, and may throw
+  // std::bad_alloc: a front door tries it first thing on its general path.
+  bool try_send(const PlainOperation& operation);
+
   // The general path. With `ticket`, the operation is sent at once and needs a passive epoch.
   Status issue(const Operation& operation, Ticket* ticket = nullptr);
   // Makes progress, without waiting or calling the host. Tickets are void once the window is
@@ -165,25 +169,15 @@ class Window {
   Place locate_in_region(int rank, std::uint64_t address, std::uint64_t bytes) const;
   // Takes the stripe and counts the operation, if the place and the buffers are all aligned.
   Stripe* try_lock_element(const Place& place, const ElementInfo& element, std::uintptr_t buffers);
-  // Makes this thread's accesses to mapped memory visible before any later one.
-  static void complete_stores() {
-    [[maybe_unused]] std::atomic<int> word = 0;
-#if defined(__x86_64__) || defined(__SANITIZE_THREAD__)
-    // A locked instruction is x86's full fence, and much cheaper than the mfence that clang would
-    // emit. ThreadSanitizer has no fences.
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    static_cast<volatile std::atomic<int>&>(word).exchange(1);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-#else
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
-  }
 
   // window.cpp
   Status check_rank(int rank) const { return has_rank(rank) ? Status() : no_such_rank(rank); }
   Status no_such_rank(int rank) const;
   Status check_no_epoch(std::string_view call, bool fence_may_be_open) const;
-  void attend_to_duties();
+  void attend_to_duties() {
+    if (--calls_until_duties <= 0) do_duties();
+  }
+  void do_duties();
   void see_served_updates();
 
   // operations.cpp
@@ -195,6 +189,7 @@ class Window {
 
   // remote.cpp
   Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
+  void note_submitted(int rank, std::uint64_t number, bool fetches);
   Status drop_for_lost(int rank);
   static bool prefers_copy(const Peer& peer, const Access& access);
   Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
@@ -221,7 +216,6 @@ class Window {
   Status check_alive(int rank, const Lock& lock);
 
   // passive_target.cpp
-  Status check_lockable(std::string_view call) const;
   Result<LockWord::Verdict> try_lock(int rank, const LockWord::Attempt& attempt);
   Status acquire(int rank, bool exclusive);
   Status acquire_mapped_locks();
@@ -232,8 +226,9 @@ class Window {
   // active_target.cpp
   Status barrier(const Status& mine);
   Status check_group(std::span<const int> ranks) const;
-  Status notify(std::span<const int> ranks, MessageKind kind, const Lock& lock);
-  void end_exposure(const Lock& lock);
+  void notify(int rank, MessageKind kind, bool by_message);
+  bool finish_access(int rank, Status& status);
+  void end_exposure();
 
   // Flushes and syncs left to this thread before one also serves peers and the host MPI.
   [[gnu::tls_model("initial-exec")]] static inline thread_local int calls_until_duties = 0;

@@ -49,12 +49,12 @@ struct WindowState {
   std::uint32_t barriers = 0;
   bool defers_locks = false;  // In lock_all, on the ranks that are not mapped.
   std::vector<int> started_ranks;
+  std::vector<int> posted_ranks;
   std::atomic<bool> exposed = false;  // Between post and wait.
 
   // Under the engine's lock.
   Hints hints;
   ServedWindow served;
-  std::vector<int> posted_ranks;
   std::vector<int> busy_ranks;
   std::vector<int> late_locked_ranks;
   std::map<int, KnownRegions> known_regions;

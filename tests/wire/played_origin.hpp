@@ -30,7 +30,7 @@ class PlayedOrigin final : private Stream, private RecordSink {
     control_->pid = 1;
     for (ServedWindow* window : {&plain_, &dynamic_}) {
       window->control = control_.get();
-      window->notices.resize(2);
+      window->notices = notices_;
     }
     dispatcher_.responder().add(kPlain, plain_);
     dispatcher_.responder().add(kDynamic, dynamic_);
@@ -77,6 +77,7 @@ class PlayedOrigin final : private Stream, private RecordSink {
   void placed(const MessageHeader& header) override { handle(header, bulk_); }
 
   std::unique_ptr<Control> control_ = std::make_unique<Control>();
+  std::array<Notices, 2> notices_{};
   ServedWindow plain_;
   ServedWindow dynamic_;
   Engine engine_;
