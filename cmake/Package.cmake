@@ -29,6 +29,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "A C and C++ library, a launcher, and adapters that serve the one-sided calls\nof unmodified MPI programs.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS libfmt-dev)  # For linking the static library.
+# The adapters use the MPI that the program loads. The static library needs fmt to link.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich, libfmt-dev")
 include(CPack)

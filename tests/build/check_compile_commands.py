@@ -51,8 +51,9 @@ def main():
         faults += [f"{path} has {flag}" for flag in flags if SILENCING.fullmatch(flag)]
 
     if options.complete:
+        # A file named *_absent stands in for a dependency that a build with tests always has.
         faults += [f"{path} is not compiled" for path in product - compiled
-                   if path.suffix in (".c", ".cpp")]
+                   if path.suffix in (".c", ".cpp") and not path.stem.endswith("_absent")]
     if not product & compiled:
         faults.append("no compile command is for a source of plumb")
     print(f"checked {len(compiled)} sources", *sorted(faults), sep="\n")
