@@ -31,6 +31,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   foreach(set IN ITEMS default tcp)
     plumb_mpi_test(NAME example.inside_mpi.${host}.${set} HOST ${host} RANKS 3 LINKED
                    COMMAND $<TARGET_FILE:inside_${host}> PRINTS "(?m)^ok$" ${PLUMB_SET_${set}}
+                   ENVIRONMENT ASAN_OPTIONS=detect_leaks=0  # Both hosts leak from MPI_Init.
                    LABELS native)
   endforeach()
 endforeach()

@@ -36,7 +36,7 @@ endfunction()
 set(over_ofi_rxm "FI_PROVIDER=tcp,ofi_rxm")
 set(over_ofi_shm FI_PROVIDER=shm)
 set(over_ucx_tcp UCX_TLS=tcp)
-set(over_ucx_shm UCX_TLS=sm)
+set(over_ucx_shm UCX_TLS=sm,self)
 
 fabric_unit_test(loading "Loader.*:*Loading*:*OnlyLoopback*")
 fabric_unit_test(tcp "Each/*-*OnlyLoopback*" ${PLUMB_LOOPBACK_ONLY} ${over_ofi_rxm} ${over_ucx_tcp})
@@ -85,12 +85,19 @@ troubled_job(cut_off "the fabric does not connect"
              "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding")
 
 # Debian's MPICH runs on UCX. Open MPI is made to run on whichever library plumb uses.
-set(beside_ofi UCX_TLS=tcp OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=tcp)
+set(beside_ofi UCX_TLS=sm,self OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=tcp)
 set(beside_ucx OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any)
+# The suite looks for leaks while the host's UCX is live, and cannot tell whose blocks it finds.
+# The native jobs above check the plugin for leaks.
+list(APPEND beside_ucx ASAN_OPTIONS=detect_leaks=0)
 # The scenarios, less those that only repeat a round trip thousands of times.
 set(scenarios "S??.*-*Shared*:*Heavy*:*Alone*:S04.*:S06.*:S18.*:S20.*:S21.*")
+# Over UCX's tcp, MPICH 4.0 can hang in its own MPI_Finalize: one rank waits in the launcher's
+# barrier while the others wait for it to close their connections.
+set(ways_openmpi ofi_rxm ucx_tcp)
+set(ways_mpich ofi_rxm ucx_shm)
 foreach(host IN LISTS PLUMB_MPI_HOSTS)
-  foreach(way IN ITEMS ofi_rxm ucx_tcp)
+  foreach(way IN LISTS ways_${host})
     string(SUBSTRING ${way} 0 3 transport)
     plumb_mpi_test(NAME fabrics.${host}.${way} HOST ${host} RANKS 4
                    COMMAND $<TARGET_FILE:mpi_suite_${host}> "--gtest_filter=${scenarios}"

@@ -16,6 +16,11 @@ function(add_fault_test name filter)
 endfunction()
 
 add_fault_test(death "Death*:Reset.*")
-add_fault_test(shortage "Shortage.*")
+if(PLUMB_SANITIZE MATCHES undefined)
+  # UBSan opens a pipe to check a vptr, and reports a fault if there is no descriptor left for it.
+  add_fault_test(shortage "Shortage.*-*OfDescriptorsThatLasts*")
+else()
+  add_fault_test(shortage "Shortage.*")
+endif()
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
 add_fault_test(surroundings "-Death*:Reset.*:Shortage.*" unshare --map-root-user)
