@@ -24,8 +24,8 @@ set_target_properties(plumb_static PROPERTIES OUTPUT_NAME plumb EXPORT_NAME stat
 foreach(library IN ITEMS plumb plumb_static)
   target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                                   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-  # For plumb.hpp. It has no effect on a project in C.
-  target_compile_features(${library} INTERFACE cxx_std_20)
+  # For plumb.hpp. A project in C alone knows no C++ features, and may fetch plumb.
+  target_compile_features(${library} INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>")
 endforeach()
 add_library(plumb::plumb ALIAS plumb)
 add_library(plumb::static ALIAS plumb_static)
