@@ -62,6 +62,14 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   return dense_total(target.count, type->dense_bytes);
 }
 
+// The window, if `count` items of `type` are one cell of 8 bytes.
+[[gnu::always_inline]] inline core::Window* window_for_cell(int count, MPI_Datatype type,
+                                                            MPI_Win handle) {
+  const Datatype* found = datatype_cache.find(type);
+  const bool is_cell = found != nullptr && std::int64_t{count} * found->dense_bytes == 8;
+  return is_cell ? window_cache.find(handle) : nullptr;
+}
+
 [[gnu::always_inline]] inline bool try_put(const void* source, Items source_items, int rank,
                                            MPI_Aint displacement, Items target, MPI_Win handle) {
   const std::uint64_t bytes = dense_bytes(source_items, target);

@@ -43,28 +43,67 @@ namespace {
                displacement, win);
 }
 
-}  // namespace
+// The second tries, after those for one cell. They call functions, and so need a frame.
 
-PLUMB_ENTRY(Put, const void* source, int source_count, MPI_Datatype source_type, int rank,
-            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+[[gnu::noinline]] int put_any(const void* source, int source_count, MPI_Datatype source_type,
+                              int rank, MPI_Aint displacement, int target_count,
+                              MPI_Datatype target_type, MPI_Win win) {
   if (try_put(source, {source_count, source_type}, rank, displacement, {target_count, target_type},
-              win)) [[likely]] {
+              win)) {
     return MPI_SUCCESS;
   }
-  note_call_site();
   return general_put(PLUMB_HOST(Put), source, source_count, source_type, rank, displacement,
                      target_count, target_type, win);
 }
 
-PLUMB_ENTRY(Get, void* result, int result_count, MPI_Datatype result_type, int rank,
-            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+[[gnu::noinline]] int get_any(void* result, int result_count, MPI_Datatype result_type, int rank,
+                              MPI_Aint displacement, int target_count, MPI_Datatype target_type,
+                              MPI_Win win) {
   if (try_get(result, {result_count, result_type}, rank, displacement, {target_count, target_type},
-              win)) [[likely]] {
+              win)) {
     return MPI_SUCCESS;
   }
-  note_call_site();
   return general_get(PLUMB_HOST(Get), result, result_count, result_type, rank, displacement,
                      target_count, target_type, win);
+}
+
+[[gnu::noinline]] int fetch_and_any_op(const void* source, void* result, MPI_Datatype type,
+                                       int rank, MPI_Aint displacement, MPI_Op op, MPI_Win win) {
+  if (try_fetch_and_op(source, result, type, rank, displacement, op, win)) return MPI_SUCCESS;
+  return general_fetch_and_op(source, result, type, rank, displacement, op, win);
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Put, const void* source, int source_count, MPI_Datatype source_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+  if (source_count == target_count && source_type == target_type) [[likely]] {
+    core::Window* window = window_for_cell(target_count, target_type, win);
+    if (window != nullptr && window->try_put_cell(rank, displacement, source)) [[likely]] {
+      return MPI_SUCCESS;
+    }
+    // Passed anew, so that two registers are free above.
+    source_count = target_count;
+    source_type = target_type;
+  }
+  note_call_site();
+  return put_any(source, source_count, source_type, rank, displacement, target_count, target_type,
+                 win);
+}
+
+PLUMB_ENTRY(Get, void* result, int result_count, MPI_Datatype result_type, int rank,
+            MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
+  if (result_count == target_count && result_type == target_type) [[likely]] {
+    core::Window* window = window_for_cell(target_count, target_type, win);
+    if (window != nullptr && window->try_get_cell(rank, displacement, result)) [[likely]] {
+      return MPI_SUCCESS;
+    }
+    result_count = target_count;
+    result_type = target_type;
+  }
+  note_call_site();
+  return get_any(result, result_count, result_type, rank, displacement, target_count, target_type,
+                 win);
 }
 
 PLUMB_ENTRY(Accumulate, const void* source, int source_count, MPI_Datatype source_type, int rank,
@@ -129,11 +168,18 @@ PLUMB_ENTRY(Rget_accumulate, const void* source, int source_count, MPI_Datatype 
 
 PLUMB_ENTRY(Fetch_and_op, const void* source, void* result, MPI_Datatype type, int rank,
             MPI_Aint displacement, MPI_Op op, MPI_Win win) {
-  if (try_fetch_and_op(source, result, type, rank, displacement, op, win)) [[likely]] {
-    return MPI_SUCCESS;
+  const core::Op* known_op = op_cache.find(op);
+  if (known_op != nullptr && *known_op == core::Op::sum) [[likely]] {
+    const Datatype* found = single_element(type);
+    core::Window* window = window_cache.find(win);
+    if (found != nullptr && window != nullptr &&
+        (found->element == core::Element::int64 || found->element == core::Element::uint64) &&
+        window->try_fetch_and_add_cell(rank, displacement, source, result)) [[likely]] {
+      return MPI_SUCCESS;
+    }
   }
   note_call_site();
-  return general_fetch_and_op(source, result, type, rank, displacement, op, win);
+  return fetch_and_any_op(source, result, type, rank, displacement, op, win);
 }
 
 PLUMB_ENTRY(Compare_and_swap, const void* source, const void* compare, void* result,

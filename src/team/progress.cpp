@@ -2,7 +2,9 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,13 +16,27 @@
 namespace plumb::core {
 namespace {
 
-constexpr unsigned kPollsPerTimestamp = 16;
-// The program counts as polling for this long after its latest timestamp.
+// A program that polled this shortly before the agent woke is taken to be polling still.
 constexpr std::chrono::microseconds kPollingHorizon{100};
-// So a request that arrives just as the program turns to computing waits this long at most.
+// A request that arrives just as the program turns to computing waits two of these at most.
 constexpr std::chrono::microseconds kAgentNap{500};
 // Requests come in bursts, and waking costs more than a round trip.
 constexpr std::chrono::microseconds kAgentSpin{40};
+
+// With a short time slice, Linux 6.12 and later let the agent preempt a computing thread as soon as
+// it wakes. Older kernels ignore the wish.
+void ask_for_short_slice() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime_ns = std::chrono::nanoseconds(kAgentNap).count();
+  if (attributes.policy == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 timespec to_timespec(Clock::duration time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
@@ -71,17 +87,21 @@ bool Progress::poll_quietly(const Lock& lock) {
 }
 
 bool Progress::poll(const Lock& lock) {
-  if (++polls_ % kPollsPerTimestamp == 0 && agent_.joinable()) {
-    last_poll_ = Clock::now();
-    set_attentive(true);
-  }
+  ++polls_;
+  if (watcher_ == Watcher::agent) last_poll_ = Clock::now();
+  if (!attentive_ && agent_.joinable()) set_attentive(true);
   return poll_quietly(lock);
 }
 
 bool Progress::poll_if_needed() {
   if (!has_clients()) return false;
-  const Lock held(engine_.mutex(), std::try_to_lock);
-  return held.owns_lock() && poll(held);
+  Lock held(engine_.mutex(), std::try_to_lock);
+  if (!held.owns_lock()) {
+    // The agent may have been preempted by this very thread, and must hand the engine back.
+    if (!agent_serves_.load(std::memory_order_relaxed)) return false;
+    held.lock();
+  }
+  return poll(held);
 }
 
 void Progress::set_attentive(bool attentive) {
@@ -102,6 +122,7 @@ void Progress::rouse_watcher(const Lock& /*lock*/) {
 
 void Progress::hand_over(const Lock& /*lock*/) {
   last_poll_ = {};
+  polls_seen_ = polls_;
   set_attentive(false);
   if (!agent_.joinable() || watcher_ == Watcher::agent) return;
   agent_bell_.fetch_add(1, std::memory_order_relaxed);
@@ -164,14 +185,13 @@ Status Progress::start_agent(const Lock& /*lock*/) {
   return status;
 }
 
-bool Progress::program_is_polling() const { return Clock::now() - last_poll_ < kPollingHorizon; }
-
+// Until requests pause, or a thread of the program takes over.
 void Progress::serve_burst(Lock& lock) {
   if (!poll_quietly(lock)) return;
   // A sleeper that was just woken, or another rank, needs this processor more.
   const auto spin = sleepers_ > 0 || crowded() ? Clock::duration() : Clock::duration(kAgentSpin);
   auto quiet_since = Clock::now();
-  while (!stopping_ && !program_is_polling()) {
+  while (!stopping_ && polls_ == polls_seen_) {
     lock.unlock();
     relax_processor();
     lock.lock();
@@ -184,19 +204,23 @@ void Progress::serve_burst(Lock& lock) {
 }
 
 void Progress::run_agent() {
+  ask_for_short_slice();
   Lock held = lock();
   while (!stopping_) {
-    serve_burst(held);
-    if (stopping_) break;
-    if (program_is_polling() || watcher_ != Watcher::none) {
+    if (std::exchange(polls_seen_, polls_) != polls_ || watcher_ != Watcher::none) {
       const std::uint32_t seen = agent_bell_.load(std::memory_order_relaxed);
       held.unlock();
       futex_wait(agent_bell_, seen, kAgentNap);
       held.lock();
-    } else {
-      set_attentive(false);
-      watch(held, Watcher::agent, std::nullopt);
+      continue;
     }
+    agent_serves_.store(true, std::memory_order_relaxed);
+    serve_burst(held);
+    agent_serves_.store(false, std::memory_order_relaxed);
+    if (stopping_ || polls_ != polls_seen_ || watcher_ != Watcher::none) continue;
+    set_attentive(false);
+    watch(held, Watcher::agent, std::nullopt);
+    if (Clock::now() - last_poll_ > kPollingHorizon) polls_seen_ = polls_;
   }
 }
 

@@ -72,14 +72,14 @@ class Progress {
   void watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit);
   void set_attentive(bool attentive);
   void run_agent();
-  bool program_is_polling() const;
   void serve_burst(Lock& lock);
 
   Engine& engine_;
   void (*const drive_host_)();
-  // Both relaxed: hints, for which a late value costs only time.
+  // All relaxed: hints, for which a late value costs only time.
   std::atomic<int> clients_ = 0;
   std::atomic<bool> crowded_ = false;
+  std::atomic<bool> agent_serves_ = false;
 
   // The rest is under the engine's lock.
   Descriptor watcher_bell_;
@@ -87,8 +87,9 @@ class Progress {
   FutexWord events_ = 0;
   int sleepers_ = 0;
 
-  unsigned polls_ = 0;
-  Clock::time_point last_poll_;  // By the program; renewed every few polls.
+  std::uint64_t polls_ = 0;       // By the program's threads.
+  std::uint64_t polls_seen_ = 0;  // While the two differ, the agent leaves the work to them.
+  Clock::time_point last_poll_;   // Kept only while the agent is the watcher.
   bool attentive_ = false;
 
   std::thread agent_;

@@ -64,13 +64,13 @@ namespace plumb::core {
   return true;
 }
 
-[[gnu::always_inline]] inline Stripe* Window::try_lock_element(const Place& place,
-                                                               const ElementInfo& element,
+[[gnu::always_inline]] inline Stripe* Window::try_lock_element(const Place& place, std::size_t size,
+                                                               Alignment alignment,
                                                                std::uintptr_t buffers) {
   Counters* const counters = Counters::mine_if_made();
   if (counters == nullptr || place.memory == nullptr ||
-      !element.alignment.divides(address_of(place.memory) | buffers) ||
-      !Stripes::in_one_granule(place.offset, element.size)) {
+      !alignment.divides(address_of(place.memory) | buffers) ||
+      !Stripes::in_one_granule(place.offset, size)) {
     return nullptr;
   }
   Stripe& stripe = place.target->control->stripes.at(place.offset);
@@ -90,10 +90,28 @@ namespace plumb::core {
   if (kernel == nullptr) return false;
   const ElementInfo& info = info_of(element);
   const Place place = locate(rank, displacement, info.size);
-  Stripe* const stripe = try_lock_element(place, info, address_of(source) | address_of(result));
+  Stripe* const stripe =
+      try_lock_element(place, info.size, info.alignment, address_of(source) | address_of(result));
   if (stripe == nullptr) return false;
   kernel(place.memory, source, result);
   stripe->unlock();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_fetch_and_add_cell(int rank,
+                                                                  std::int64_t displacement,
+                                                                  const void* source,
+                                                                  void* result) {
+  using Cell = std::uint64_t;
+  if (source == nullptr || result == nullptr) return false;
+  const Place place = locate(rank, displacement, sizeof(Cell));
+  Stripe* const stripe = try_lock_element(place, sizeof(Cell), Alignment::of<Cell>(),
+                                          address_of(source) | address_of(result));
+  if (stripe == nullptr) return false;
+  const auto old = load_cell<Cell>(place.memory);
+  store_cell<Cell>(place.memory, old + load_cell<Cell>(source));
+  stripe->unlock();
+  store_cell(result, old);
   return true;
 }
 
@@ -106,7 +124,8 @@ namespace plumb::core {
     return false;
   const Place place = locate(rank, displacement, info.size);
   Stripe* const stripe =
-      try_lock_element(place, info, address_of(source) | address_of(compare) | address_of(result));
+      try_lock_element(place, info.size, info.alignment,
+                       address_of(source) | address_of(compare) | address_of(result));
   if (stripe == nullptr) return false;
   compare_and_swap(element, place.memory, source, compare, result);
   stripe->unlock();

@@ -76,6 +76,19 @@ class Window {
                       std::uint64_t count, Element element, Op op);
   bool try_compare_and_swap(int rank, std::int64_t displacement, const void* source,
                             const void* compare, void* result, Element element);
+  // Narrower still, for the commonest calls: one cell of 8 bytes. They call no function, so an
+  // entry point that tries only these needs no stack frame.
+  [[gnu::always_inline]] bool try_put_cell(int rank, std::int64_t displacement,
+                                           const void* source) {
+    return try_put(rank, displacement, source, sizeof(std::uint64_t));
+  }
+  [[gnu::always_inline]] bool try_get_cell(int rank, std::int64_t displacement, void* result) {
+    return try_get(rank, displacement, result, sizeof(std::uint64_t));
+  }
+  // Of a signed or unsigned integer.
+  bool try_fetch_and_add_cell(int rank, std::int64_t displacement, const void* source,
+                              void* result);
+
   bool try_flush(int rank);
   bool try_flush_all();
   bool try_flush_local(int rank);
@@ -168,7 +181,8 @@ class Window {
   Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
   Place locate_in_region(int rank, std::uint64_t address, std::uint64_t bytes) const;
   // Takes the stripe and counts the operation, if the place and the buffers are all aligned.
-  Stripe* try_lock_element(const Place& place, const ElementInfo& element, std::uintptr_t buffers);
+  Stripe* try_lock_element(const Place& place, std::size_t size, Alignment alignment,
+                           std::uintptr_t buffers);
 
   // window.cpp
   Status check_rank(int rank) const { return has_rank(rank) ? Status() : no_such_rank(rank); }
