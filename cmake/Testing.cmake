@@ -38,7 +38,11 @@ endfunction()
 # core.
 function(plumb_unit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LABELS)
-  set(labels unit quick ${arg_LABELS})
+  set(labels unit ${arg_LABELS})
+  # With LTO, each program that links the core optimises it anew, which takes minutes.
+  if(NOT "$CACHE{CMAKE_INTERPROCEDURAL_OPTIMIZATION}")
+    list(APPEND labels quick)
+  endif()
   add_executable(${name}_test ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name}_test PRIVATE plumb_core GTest::gmock GTest::gtest_main)
   plumb_build_for(${name}_test ${labels})

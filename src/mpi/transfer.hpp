@@ -127,6 +127,18 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   return type;
 }
 
+// As in core::Window, if the type is a 64-bit integer.
+[[gnu::always_inline]] inline bool try_update_cell(const void* source, const void* compare,
+                                                   void* result, MPI_Datatype type_handle, int rank,
+                                                   MPI_Aint displacement, MPI_Win handle) {
+  const Datatype* type = single_element(type_handle);
+  if (type == nullptr ||
+      (type->element != core::Element::int64 && type->element != core::Element::uint64))
+    return false;
+  core::Window* window = window_cache.find(handle);
+  return window != nullptr && window->try_update_cell(rank, displacement, source, compare, result);
+}
+
 [[gnu::always_inline]] inline bool try_fetch_and_op(const void* source, void* result,
                                                     MPI_Datatype type_handle, int rank,
                                                     MPI_Aint displacement, MPI_Op op_handle,

@@ -43,7 +43,7 @@ namespace {
                displacement, win);
 }
 
-// The second tries, after those for one cell. They call functions, and so need a frame.
+// The second tries, after those for one cell. They call functions, and so save more registers.
 
 [[gnu::noinline]] int put_any(const void* source, int source_count, MPI_Datatype source_type,
                               int rank, MPI_Aint displacement, int target_count,
@@ -71,6 +71,14 @@ namespace {
                                        int rank, MPI_Aint displacement, MPI_Op op, MPI_Win win) {
   if (try_fetch_and_op(source, result, type, rank, displacement, op, win)) return MPI_SUCCESS;
   return general_fetch_and_op(source, result, type, rank, displacement, op, win);
+}
+
+[[gnu::noinline]] int compare_and_swap_any(const void* source, const void* compare, void* result,
+                                           MPI_Datatype type, int rank, MPI_Aint displacement,
+                                           MPI_Win win) {
+  if (try_compare_and_swap(source, compare, result, type, rank, displacement, win))
+    return MPI_SUCCESS;
+  return general_compare_and_swap(source, compare, result, type, rank, displacement, win);
 }
 
 }  // namespace
@@ -169,14 +177,9 @@ PLUMB_ENTRY(Rget_accumulate, const void* source, int source_count, MPI_Datatype 
 PLUMB_ENTRY(Fetch_and_op, const void* source, void* result, MPI_Datatype type, int rank,
             MPI_Aint displacement, MPI_Op op, MPI_Win win) {
   const core::Op* known_op = op_cache.find(op);
-  if (known_op != nullptr && *known_op == core::Op::sum) [[likely]] {
-    const Datatype* found = single_element(type);
-    core::Window* window = window_cache.find(win);
-    if (found != nullptr && window != nullptr &&
-        (found->element == core::Element::int64 || found->element == core::Element::uint64) &&
-        window->try_fetch_and_add_cell(rank, displacement, source, result)) [[likely]] {
-      return MPI_SUCCESS;
-    }
+  if (known_op != nullptr && *known_op == core::Op::sum &&
+      try_update_cell(source, nullptr, result, type, rank, displacement, win)) [[likely]] {
+    return MPI_SUCCESS;
   }
   note_call_site();
   return fetch_and_any_op(source, result, type, rank, displacement, op, win);
@@ -184,11 +187,12 @@ PLUMB_ENTRY(Fetch_and_op, const void* source, void* result, MPI_Datatype type, i
 
 PLUMB_ENTRY(Compare_and_swap, const void* source, const void* compare, void* result,
             MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Win win) {
-  if (try_compare_and_swap(source, compare, result, type, rank, displacement, win)) [[likely]] {
+  if (compare != nullptr && try_update_cell(source, compare, result, type, rank, displacement, win))
+      [[likely]] {
     return MPI_SUCCESS;
   }
   note_call_site();
-  return general_compare_and_swap(source, compare, result, type, rank, displacement, win);
+  return compare_and_swap_any(source, compare, result, type, rank, displacement, win);
 }
 
 }  // namespace plumb::mpi

@@ -98,20 +98,24 @@ namespace plumb::core {
   return true;
 }
 
-[[gnu::always_inline]] inline bool Window::try_fetch_and_add_cell(int rank,
-                                                                  std::int64_t displacement,
-                                                                  const void* source,
-                                                                  void* result) {
+[[gnu::always_inline]] inline bool Window::try_update_cell(int rank, std::int64_t displacement,
+                                                           const void* source, const void* compare,
+                                                           void* result) {
   using Cell = std::uint64_t;
   if (source == nullptr || result == nullptr) return false;
   const Place place = locate(rank, displacement, sizeof(Cell));
-  Stripe* const stripe = try_lock_element(place, sizeof(Cell), Alignment::of<Cell>(),
-                                          address_of(source) | address_of(result));
+  Stripe* const stripe =
+      try_lock_element(place, sizeof(Cell), Alignment::of<Cell>(),
+                       address_of(source) | address_of(compare) | address_of(result));
   if (stripe == nullptr) return false;
-  const auto old = load_cell<Cell>(place.memory);
-  store_cell<Cell>(place.memory, old + load_cell<Cell>(source));
+  if (compare != nullptr) {
+    swap_cell_if_equal<Cell>(place.memory, source, compare, result);
+  } else {
+    const auto old = load_cell<Cell>(place.memory);
+    store_cell<Cell>(place.memory, old + load_cell<Cell>(source));
+    store_cell(result, old);
+  }
   stripe->unlock();
-  store_cell(result, old);
   return true;
 }
 

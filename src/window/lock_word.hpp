@@ -24,7 +24,7 @@ class LockWord {
   // The values travel in replies.
   enum class Verdict : std::uint8_t { granted, held, gated };
 
-  Verdict try_acquire(const Attempt& attempt) {
+  [[gnu::always_inline]] Verdict try_acquire(const Attempt& attempt) {
     if (attempt.exclusive ? !attempt.senior && is_closed(writers_gate_)
                           : is_closed(readers_gate_)) {
       return Verdict::gated;

@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
-#include <string>
 #include <thread>
 
+#include "base/process.hpp"
 #include "team/backoff.hpp"
 
 namespace plumb::core {
@@ -15,14 +14,7 @@ namespace {
 constexpr std::chrono::microseconds kStripeNap{100};
 constexpr unsigned kNapsPerOwnerCheck = 1000;
 
-// A zombie has ended too. Its state follows the program's name, which may itself hold brackets.
-bool has_ended(std::int32_t pid) {
-  if (::kill(pid, 0) != 0) return errno == ESRCH;
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
-  const std::size_t name_end = line.rfind(')');
-  return name_end != std::string::npos && line.compare(name_end, 3, ") Z") == 0;
-}
+bool has_ended(std::int32_t pid) { return ::kill(pid, 0) != 0 ? errno == ESRCH : is_zombie(pid); }
 
 }  // namespace
 

@@ -77,7 +77,7 @@ class Window {
   bool try_compare_and_swap(int rank, std::int64_t displacement, const void* source,
                             const void* compare, void* result, Element element);
   // Narrower still, for the commonest calls: one cell of 8 bytes. They call no function, so an
-  // entry point that tries only these needs no stack frame.
+  // entry point that tries only these saves few registers.
   [[gnu::always_inline]] bool try_put_cell(int rank, std::int64_t displacement,
                                            const void* source) {
     return try_put(rank, displacement, source, sizeof(std::uint64_t));
@@ -85,9 +85,9 @@ class Window {
   [[gnu::always_inline]] bool try_get_cell(int rank, std::int64_t displacement, void* result) {
     return try_get(rank, displacement, result, sizeof(std::uint64_t));
   }
-  // Of a signed or unsigned integer.
-  bool try_fetch_and_add_cell(int rank, std::int64_t displacement, const void* source,
-                              void* result);
+  // Of an integer: fetch-and-add if `compare` is null, otherwise compare-and-swap.
+  bool try_update_cell(int rank, std::int64_t displacement, const void* source, const void* compare,
+                       void* result);
 
   bool try_flush(int rank);
   bool try_flush_all();
