@@ -18,19 +18,12 @@ void check_hosts(const Result<run::Hosts>& hosts, int ranks) {
   for (const run::Host& host : *hosts) {
     expect(host.slots > 0, "a host has slots");
     expect(!host.name.empty() && host.name.size() <= run::kMaxHostName, "a name has a length");
+    // It goes into another launcher's command line.
+    expect(host.name.front() != '-' && host.name.find_first_of(", \n") == std::string::npos,
+           "a name is one word, and no option");
     expect(names.insert(host.name).second, "each host is listed once");
   }
   expect(run::total_slots(run::place_ranks(*hosts, ranks)) == ranks, "every rank is placed");
-}
-
-// What a user typed goes into another launcher's command line.
-void check_typed_hosts(const Result<run::Hosts>& hosts, int ranks) {
-  check_hosts(hosts, ranks);
-  if (!hosts.ok()) return;
-  for (const run::Host& host : *hosts) {
-    expect(host.name.front() != '-' && host.name.find_first_of(", \n") == std::string::npos,
-           "a name is one word, and no option");
-  }
 }
 
 }  // namespace
@@ -38,8 +31,8 @@ void check_typed_hosts(const Result<run::Hosts>& hosts, int ranks) {
 void fuzz(ConstBytes input) {
   const std::string_view text = as_text(input);
   const int ranks = 1 + static_cast<int>(text.size() * 37 % 1000);
-  check_typed_hosts(run::parse_host_file(text), ranks);
-  check_typed_hosts(run::parse_host_list(text), ranks);
+  check_hosts(run::parse_host_file(text), ranks);
+  check_hosts(run::parse_host_list(text), ranks);
   if (const std::size_t cut = text.find('\n'); cut != std::string_view::npos) {
     check_hosts(run::parse_slurm_allocation(text.substr(0, cut), text.substr(cut + 1)), ranks);
   }

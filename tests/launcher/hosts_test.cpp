@@ -63,6 +63,9 @@ TEST(SlurmAllocation, RefusesWhatIsMalformedOrHuge) {
   for (const char* nodes : {"", "a,", "n[", "n[]", "n[2-1]", "n[a-b]", "a,b", "n[0-2147483647]"}) {
     EXPECT_FALSE(parse_slurm_allocation(nodes, "1").ok()) << nodes;
   }
+  for (const char* nodes : {"a,a", "n1,n[1]", "a,-oProxyCommand=b", "a,b c", "a,$(b)"}) {
+    EXPECT_FALSE(parse_slurm_allocation(nodes, "1,1").ok()) << nodes;
+  }
   for (const char* tasks : {"", "0", "1(x", "1(x)", "1,1", "9(x2147483647)"}) {
     EXPECT_FALSE(parse_slurm_allocation("a", tasks).ok()) << tasks;
   }

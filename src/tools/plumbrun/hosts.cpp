@@ -36,16 +36,6 @@ core::Result<int> take_slots(std::string_view& rest) {
               kMaxRanks);
 }
 
-// Names reach ssh and a remote shell through the launcher, so nothing but a name may pass.
-bool is_host_name(std::string_view name) {
-  const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
-  const auto is_allowed = [&](char c) {
-    return is_alphanumeric(c) || std::string_view(".-_@").find(c) != std::string_view::npos;
-  };
-  return !name.empty() && name.size() <= kMaxHostName && is_alphanumeric(name.front()) &&
-         std::all_of(name.begin(), name.end(), is_allowed);
-}
-
 core::Result<Host> parse_host(std::string_view entry) {
   const auto malformed = [entry] {
     return fail(Code::argument, "{} is not NAME, NAME:SLOTS or NAME slots=SLOTS", in_quotes(entry));
@@ -107,6 +97,15 @@ class HostCollector {
 };
 
 }  // namespace
+
+bool is_host_name(std::string_view name) {
+  const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+  const auto is_allowed = [&](char c) {
+    return is_alphanumeric(c) || std::string_view(".-_@").find(c) != std::string_view::npos;
+  };
+  return !name.empty() && name.size() <= kMaxHostName && is_alphanumeric(name.front()) &&
+         std::all_of(name.begin(), name.end(), is_allowed);
+}
 
 core::Result<Hosts> parse_host_file(std::string_view text) {
   if (text.size() > kMaxHostFile) {

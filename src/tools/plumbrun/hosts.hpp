@@ -22,6 +22,9 @@ struct Host {
 // Each host once, in the order of first mention, with at most kMaxRanks slots in all.
 using Hosts = std::vector<Host>;
 
+// Names reach ssh and a remote shell through the launcher, so nothing but a name may pass.
+bool is_host_name(std::string_view name);
+
 // Lines of "name", "name:2" or "name slots=2"; '#' starts a comment. The slots of a repeated name
 // add up. A bad line is named by its number.
 core::Result<Hosts> parse_host_file(std::string_view text);

@@ -1,5 +1,8 @@
 #include "tools/plumbrun/slurm.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "base/text.hpp"
 #include "bootstrap/pmi_line.hpp"
 #include "tools/plumbrun/options.hpp"
@@ -74,13 +77,18 @@ std::optional<std::vector<int>> expand_task_counts(std::string_view text) {
   return counts;
 }
 
+bool are_distinct_hosts(const Names& names) {
+  return std::all_of(names.begin(), names.end(), is_host_name) &&
+         std::set<std::string_view>(names.begin(), names.end()).size() == names.size();
+}
+
 }  // namespace
 
 core::Result<Hosts> parse_slurm_allocation(std::string_view node_list,
                                            std::string_view tasks_per_node) {
   auto nodes = expand_node_list(node_list);
   const auto counts = expand_task_counts(tasks_per_node);
-  if (!nodes || !counts || nodes->size() != counts->size()) {
+  if (!nodes || !counts || nodes->size() != counts->size() || !are_distinct_hosts(*nodes)) {
     return core::fail(core::Code::setting,
                       "cannot read the allocation from SLURM_JOB_NODELIST {} and "
                       "SLURM_TASKS_PER_NODE {}; name the hosts with --host",
