@@ -10,6 +10,7 @@
 #include "api/handles.hpp"
 #include "base/counters.hpp"
 #include "bootstrap/exchange.hpp"
+#include "memory/headroom.hpp"
 
 using namespace plumb::core;
 using namespace plumb::core::api;
@@ -34,11 +35,12 @@ Status check_team_output(const plumb_team* team, std::string_view name, const Te
   return slot.status("team");
 }
 
-Status join_team(Exchange& exchange, plumb_team* team, std::string_view name) {
+Status join_team(Exchange& exchange, const Headroom& headroom, plumb_team* team,
+                 std::string_view name) {
   report_at_exit(exchange.rank());
   TeamSlot slot(team_table);
   const auto runtime = shared_runtime();
-  PLUMB_LET(joined, runtime->join(exchange));
+  PLUMB_LET(joined, runtime->join(exchange, headroom.status()));
   PLUMB_TRY(joined->agree(check_team_output(team, name, slot)));
   team->id = slot.fill(tied_to(runtime, std::move(joined)));
   return {};
@@ -66,7 +68,8 @@ plumb_status plumb_init(plumb_team* world) {
       PLUMB_LET(launcher, connect_to_launcher());
       this_job.launcher = launcher.release();
     }
-    PLUMB_TRY(join_team(*this_job.launcher, world, "world"));
+    Exchange& launcher = *this_job.launcher;
+    PLUMB_TRY(join_team(launcher, Headroom(launcher.size()), world, "world"));
     this_job.world = world->id;
     return {};
   });
@@ -105,19 +108,23 @@ plumb_status plumb_team_create(int rank, int size, plumb_all_gather_fn all_gathe
   return guarded(__func__, [&]() -> Status {
     if (all_gather == nullptr) return fail(Code::argument, "`all_gather` is NULL");
     PLUMB_TRY(check_rank(rank, size));
+    const Headroom headroom(size);
     const auto exchange = exchange_over(rank, size, [&](ConstBytes mine, Bytes all) -> Status {
       const int returned = all_gather(mine.data(), all.data(), std::ssize(mine), context);
       if (returned != 0) return fail(Code::system, "`all_gather` returned {}", returned);
       return {};
     });
-    return join_team(*exchange, team, "team");
+    return join_team(*exchange, headroom, team, "team");
   });
 }
 
 plumb_status plumb_team_split(plumb_team team, int color, int key, plumb_team* part) {
   return with(__func__, team, [&](Team& whole) -> Status {
+    const Headroom headroom(whole.size());
     TeamSlot slot(team_table);
-    PLUMB_TRY(whole.agree(check_team_output(part, "part", slot)));
+    Status ready = check_team_output(part, "part", slot);
+    ready.keep_first(headroom.status());
+    PLUMB_TRY(whole.agree(ready));
     PLUMB_LET(made, whole.split(color, key));
     part->id = made == nullptr ? 0 : slot.fill(tied_to(shared_runtime(), std::move(made)));
     return {};

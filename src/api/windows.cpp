@@ -5,6 +5,7 @@
 #include "api/arguments.hpp"
 #include "api/handles.hpp"
 #include "base/text.hpp"
+#include "memory/headroom.hpp"
 #include "memory/heap.hpp"
 
 using namespace plumb::core;
@@ -37,9 +38,10 @@ Result<WindowRequest> checked_request(const WindowArguments& given, const Window
 }
 
 plumb_status make_window(const char* call, plumb_team team, const WindowArguments& given) {
-  return with(call, team, [&](Team& /*found*/) -> Status {
+  return with(call, team, [&](const Team& found) -> Status {
+    const Headroom headroom(found.size());
     WindowSlot slot(window_table);
-    const auto checked = checked_request(given, slot);
+    const auto checked = headroom.status().ok() ? checked_request(given, slot) : headroom.status();
     const WindowRequest refused{.flavor = given.flavor, .refusal = checked.status()};
     const auto runtime = shared_runtime();
     PLUMB_LET(made, Window::create(*runtime, team_table.share(team.id),

@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE heap.cpp limit.cpp segment.cpp)
+target_sources(plumb_core PRIVATE headroom.cpp heap.cpp limit.cpp segment.cpp)

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "memory/headroom.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/info.hpp"
 #include "mpi/requests.hpp"
@@ -93,6 +94,9 @@ void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window>
 // A rank with plumb_serve=false refuses the window. Only after a failure do the ranks ask whether
 // all of them did, so a served window pays nothing for the question.
 Result<Server> try_to_serve(const Creation& call) {
+  int ranks = 0;
+  PLUMB_TRY(PLUMB_HOST(Comm_size).checked(call.comm, &ranks));
+  const core::Headroom headroom(ranks);
   note_use_of_plumb();
   StandInLoan stand_in(call.comm);
   const Result<core::InfoEntries> info = read_info(call.info);
@@ -104,8 +108,9 @@ Result<Server> try_to_serve(const Creation& call) {
                               .displacement_unit = call.displacement_unit,
                               .info = info.ok() ? *info : core::InfoEntries(),
                               .refusal = check_arguments(call)};
-  if (request.refusal.ok()) request.refusal = info.status();
-  if (request.refusal.ok()) request.refusal = stand_in.status();
+  request.refusal.keep_first(info.status());
+  request.refusal.keep_first(stand_in.status());
+  request.refusal.keep_first(headroom.status());
   if (declined) {
     request.refusal = fail(Code::setting, "plumb_serve is false here, but not on every rank");
   }

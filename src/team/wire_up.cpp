@@ -23,8 +23,8 @@ class WireUp {
         exchange_(exchange),
         address_(own_address(engine_.id())) {}
 
-  Result<std::shared_ptr<Team>> run() {
-    PLUMB_LET(offers, share(offer_node_transports()));
+  Result<std::shared_ptr<Team>> run(const Status& refusal) {
+    PLUMB_LET(offers, share(refusal.ok() ? offer_node_transports() : refusal));
     PLUMB_LET(findings, share(probe_node(offers)));
     if (read_findings(findings)) {
       PLUMB_LET(addresses, share(offer_network_transports()));
@@ -210,8 +210,9 @@ class WireUp {
 
 }  // namespace
 
-Result<std::shared_ptr<Team>> wire_up(Progress& progress, Exchange& exchange) {
-  return WireUp(progress, exchange).run();
+Result<std::shared_ptr<Team>> wire_up(Progress& progress, Exchange& exchange,
+                                      const Status& refusal) {
+  return WireUp(progress, exchange).run(refusal);
 }
 
 }  // namespace plumb::core

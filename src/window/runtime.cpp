@@ -25,8 +25,8 @@ Runtime::~Runtime() {
     const Parts* abandoned = parts_.release();
 }
 
-Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange) {
-  return wire_up(parts_->progress, exchange);
+Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange, const Status& refusal) {
+  return wire_up(parts_->progress, exchange, refusal);
 }
 
 bool Runtime::serve() { return parts_->progress.poll_if_needed(); }

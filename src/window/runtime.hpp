@@ -22,9 +22,9 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
-  // Wires up the ranks of `exchange`. Collective: a bad setting or an unreachable peer on one rank
-  // fails it on all. Threads may join different exchanges at once.
-  Result<std::shared_ptr<Team>> join(Exchange& exchange);
+  // Wires up the ranks of `exchange`. Collective: a refusal, a bad setting or an unreachable peer
+  // on one rank fails it on all. Threads may join different exchanges at once.
+  Result<std::shared_ptr<Team>> join(Exchange& exchange, const Status& refusal = {});
 
   // Serves peers and advances pending operations, for a host's progress hook. Thread-safe; never
   // waits or calls the host, and is nearly free while no window uses messages. Returns whether

@@ -1,4 +1,4 @@
-// Descriptors, mappings or threads run out on one rank.
+// Descriptors, mappings, memory or threads run out on one rank.
 
 #include <dirent.h>
 #include <gmock/gmock.h>
@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <optional>
 
 #include "tests/faults/injection.hpp"
 #include "tests/faults/workload.hpp"
@@ -121,6 +122,67 @@ TEST_P(Shortage, OfThreadsFailsTheWindowThatNeedsTheAgent) {
     if (rank.me == 1) ::pthread_setattr_default_np(&impossible);
     EXPECT_TRUE(fails_together(rank, 1, [&] { return Cells().make(rank, Flavor::created); }));
     ::pthread_setattr_default_np(&usual);
+    exercise(rank);
+  });
+}
+
+// Leaves the heap without a free byte, and `room` bytes of address space for all else.
+class Squeeze {
+ public:
+  explicit Squeeze(std::size_t room) {
+    std::size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    const std::size_t used = pages * static_cast<std::size_t>(::getpagesize());
+    limit_address_space(used);
+    for (std::size_t bytes = 4096; bytes >= sizeof hoard_; bytes -= sizeof hoard_) {
+      while (void* block = std::malloc(bytes)) {
+        *static_cast<void**>(block) = std::exchange(hoard_, block);
+      }
+    }
+    limit_address_space(used + room);
+  }
+  Squeeze(const Squeeze&) = delete;
+  Squeeze& operator=(const Squeeze&) = delete;
+  ~Squeeze() {
+    limit_address_space(RLIM_INFINITY);
+    while (hoard_ != nullptr) std::free(std::exchange(hoard_, *static_cast<void**>(hoard_)));
+  }
+
+ private:
+  static void limit_address_space(rlim_t bytes) {
+    const rlimit limit{bytes, RLIM_INFINITY};
+    if (::setrlimit(RLIMIT_AS, &limit) != 0) std::abort();
+  }
+
+  void* hoard_ = nullptr;  // A list, linked through its blocks.
+};
+
+TEST_P(Shortage, OfHeapFailsACallOnAllRanksOrOnNone) {
+  run_job({.ranks = 2, .transports = GetParam()}, [](Rank& rank) {
+    rank.join();
+    const auto make_window = [&] {
+      Cells cells;
+      const plumb_status made = cells.make(rank, Flavor::allocated);
+      return made != PLUMB_OK ? made : plumb_window_free(&cells.window);
+    };
+    const auto join_again = [&] {
+      const plumb_team first = rank.team;
+      const plumb_status joined = rank.try_join();
+      plumb_team second = std::exchange(rank.team, first);
+      return joined != PLUMB_OK ? joined : plumb_team_free(&second);
+    };
+    for (const auto& call : std::array<std::function<plumb_status()>, 2>{make_window, join_again}) {
+      std::array<int, 2> outcomes{};
+      for (std::size_t room = 0; room < 3 << 20; room += 64 << 10) {
+        ++outcomes.at(fails_together(rank, 1, [&] {
+          std::optional<Squeeze> squeeze;
+          if (rank.me == 1) squeeze.emplace(room);
+          return call();
+        }));
+        MUST(call());
+      }
+      EXPECT_THAT(outcomes, testing::Each(testing::Gt(0)));
+    }
     exercise(rank);
   });
 }

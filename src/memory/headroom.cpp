@@ -1,0 +1,60 @@
+#include "memory/headroom.hpp"
+
+#include <mutex>
+#include <new>
+
+#include "memory/segment.hpp"
+
+namespace plumb::core {
+namespace {
+
+// Several times what start-up takes from the heap.
+constexpr std::uint64_t kHeadroomPerCall = 2 * kMiB;
+constexpr std::uint64_t kHeadroomPerRank = 4 * kKiB;
+
+// Nothing allocates while it holds the mutex, since the new-handler takes that.
+struct SpareSpace {
+  std::mutex mutex;
+  Mapping mapping;
+  int holders = 0;
+  std::new_handler programs_handler = nullptr;
+};
+
+SpareSpace& spare_space() {
+  static auto& space = *new SpareSpace;
+  return space;
+}
+
+void give_back_spare_space() {
+  SpareSpace& spare = spare_space();
+  std::unique_lock lock(spare.mutex);
+  if (std::exchange(spare.mapping, {}).data() != nullptr) return;
+  const std::new_handler next = spare.programs_handler;
+  lock.unlock();
+  if (next == nullptr) throw std::bad_alloc();
+  next();
+}
+
+}  // namespace
+
+Headroom::Handler::Handler() {
+  SpareSpace& spare = spare_space();
+  const std::lock_guard lock(spare.mutex);
+  if (spare.holders++ == 0) spare.programs_handler = std::set_new_handler(give_back_spare_space);
+}
+
+Headroom::Handler::~Handler() {
+  SpareSpace& spare = spare_space();
+  const std::lock_guard lock(spare.mutex);
+  if (--spare.holders == 0) std::set_new_handler(spare.programs_handler);
+}
+
+Headroom::Headroom(int ranks) {
+  Result<Mapping> fresh = Mapping::anonymous(kHeadroomPerCall + kHeadroomPerRank * ranks, {});
+  status_ = fresh.status();
+  if (!fresh.ok()) return;
+  const std::lock_guard lock(spare_space().mutex);
+  spare_space().mapping = std::move(*fresh);
+}
+
+}  // namespace plumb::core
