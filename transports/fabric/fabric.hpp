@@ -15,6 +15,11 @@ inline constexpr std::size_t kSendPackets = 64;
 // Sends and copies under way at once. More than that is back-pressure.
 inline constexpr std::size_t kMaxOperations = 256;
 
+inline Status broken_link(std::string_view library, std::string_view report) {
+  return fail(Code::peer_failed, "{} reports: {}; the rank has ended, or the link to it is down",
+              library, report);
+}
+
 // Operations under way, and the first failure among those that ended. Each operation shares it,
 // because one to a dead peer can outlive whoever started it.
 struct Tally {

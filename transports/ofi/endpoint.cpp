@@ -234,8 +234,7 @@ Status Endpoint::take_error() {
   if (operation->tally == nullptr) {
     unposted_.push_back(operation);  // Its sender died in mid-packet, which a lifeline will show.
   } else {
-    complete(*operation,
-             fail(Code::peer_failed, "libfabric reports: {}", ::fi_strerror(std::abs(error.err))));
+    complete(*operation, fabric::broken_link("libfabric", ::fi_strerror(std::abs(error.err))));
   }
   return {};
 }

@@ -1,9 +1,11 @@
 #include "transports/plugin/loader.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include <array>
 #include <climits>
@@ -56,10 +58,20 @@ Result<std::string> find_plugin(TransportId id, const Settings& settings) {
               id == TransportId::ofi ? "libfabric" : "UCX");
 }
 
+// A fabric's library would put a socket in the place of a closed standard stream, and the program's
+// output would land in it. A descriptor of only a path refuses reads and writes, as a closed one
+// does.
+void plug_closed_standard_streams() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/", O_PATH | O_CLOEXEC);  // Takes the lowest free number.
+  }
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Transport>> load_plugin(TransportId id, const TransportContext& context) {
   PLUMB_LET(file, find_plugin(id, context.settings));
+  plug_closed_standard_streams();
 
   // Lasts through open(): libfabric reads its variables at its first call.
   const QuietEnvironment quiet;

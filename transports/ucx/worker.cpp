@@ -181,9 +181,8 @@ Result<bool> Worker::flush(ucp_ep_h peer, const Tally& tally) {
 void Worker::on_completion(void* request, ucs_status_t status, void* user_data) {
   auto& operation = *static_cast<Operation*>(user_data);
   Worker& owner = *operation.owner;
-  operation.tally->end(
-      status == UCS_OK ? Status()
-                       : fail(Code::peer_failed, "UCX reports: {}", ::ucs_status_string(status)));
+  operation.tally->end(status == UCS_OK ? Status()
+                                        : fabric::broken_link("UCX", ::ucs_status_string(status)));
   if (operation.packet != nullptr) owner.packets_.give_back(operation.packet);
   operation = {};
   owner.operations_.give_back(&operation);
