@@ -6,7 +6,7 @@ build_packages=(cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohman
 demo_packages=("${build_packages[@]}" libhwloc-dev libopenmpi-dev openmpi-bin python3)
 suite_packages=(
   "${demo_packages[@]}" libpmix-dev libfabric-dev libucx-dev libmpich-dev mpich
-  libgtest-dev libgmock-dev librapidcheck-dev
+  libgtest-dev libgmock-dev librapidcheck-dev uidmap
 )
 full_suite_packages=(
   "${suite_packages[@]}" gfortran libcoarrays-openmpi-dev libcoarrays-mpich-dev

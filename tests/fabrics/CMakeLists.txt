@@ -76,13 +76,15 @@ function(troubled_job name message)
   set_tests_properties(fabrics.trouble.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}"
                        ENVIRONMENT "${PLUMB_LOOPBACK_ONLY};${ARGN}" LABELS native TIMEOUT 60)
 endfunction()
-troubled_job(no_provider "libfabric has no provider.*add shm or tcp"
-             PLUMB_TRANSPORTS=ofi FI_PROVIDER=absent)
-troubled_job(fallback "reached by tcp\nok"
-             PLUMB_TRANSPORTS=ucx,tcp UCX_TLS=rc_verbs)
-troubled_job(cut_off "the fabric does not connect"
-             PLUMB_TRANSPORTS=ofi ${over_ofi_rxm} PLUMB_TEST_DEMANDS=cut_off PLUMB_TIMEOUT=4s
-             "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding")
+if(PLUMB_BUILD_EXAMPLES)
+  troubled_job(no_provider "libfabric has no provider.*add shm or tcp"
+               PLUMB_TRANSPORTS=ofi FI_PROVIDER=absent)
+  troubled_job(fallback "reached by tcp\nok"
+               PLUMB_TRANSPORTS=ucx,tcp UCX_TLS=rc_verbs)
+  troubled_job(cut_off "the fabric does not connect"
+               PLUMB_TRANSPORTS=ofi ${over_ofi_rxm} PLUMB_TEST_DEMANDS=cut_off PLUMB_TIMEOUT=4s
+               "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding")
+endif()
 
 # Debian's MPICH runs on UCX. Open MPI is made to run on whichever library plumb uses.
 set(beside_ofi UCX_TLS=sm,self OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=tcp)

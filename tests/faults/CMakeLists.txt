@@ -1,5 +1,5 @@
-add_executable(faults_test death_test.cpp injection.cpp job.cpp shortage_test.cpp
-                           surroundings_test.cpp workload.cpp)
+add_executable(faults_test death_test.cpp injection.cpp job.cpp other_user_test.cpp
+                           shortage_test.cpp surroundings_test.cpp workload.cpp)
 target_include_directories(faults_test PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(faults_test PRIVATE plumb::static GTest::gmock GTest::gtest_main)
 plumb_build_for(faults_test faults)
@@ -12,15 +12,22 @@ endforeach()
 
 function(add_fault_test name filter)
   add_test(NAME faults.${name} COMMAND ${ARGN} $<TARGET_FILE:faults_test> "--gtest_filter=${filter}")
-  set_tests_properties(faults.${name} PROPERTIES TIMEOUT 300 LABELS faults)
+  set(fabrics "PLUMB_PLUGIN_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plumb" "FI_PROVIDER=tcp,ofi_rxm"
+              UCX_TLS=tcp)
+  set_tests_properties(faults.${name} PROPERTIES TIMEOUT 300 LABELS faults
+                                                 ENVIRONMENT "${PLUMB_LOOPBACK_ONLY};${fabrics}")
 endfunction()
 
 add_fault_test(death "Death*:Reset.*")
-if(PLUMB_SANITIZE MATCHES undefined)
+add_fault_test(death.ofi "Fabrics/Death.*/ofi_self")
+add_fault_test(death.ucx "Fabrics/Death.*/ucx_self")
+if(PLUMB_SANITIZE)
   # UBSan opens a pipe to check a vptr, and reports a fault if there is no descriptor left for it.
-  add_fault_test(shortage "Shortage.*-*OfDescriptorsThatLasts*")
+  # ASan's heap cannot be exhausted by a limit on address space.
+  add_fault_test(shortage "Shortage.*-*OfDescriptorsThatLasts*:*OfHeap*")
 else()
   add_fault_test(shortage "Shortage.*")
 endif()
+add_fault_test(other_user "OtherUser.*" "${CMAKE_CURRENT_SOURCE_DIR}/with_many_users")
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
-add_fault_test(surroundings "-Death*:Reset.*:Shortage.*" unshare --map-root-user)
+add_fault_test(surroundings "-*Death*:Reset.*:Shortage.*:OtherUser.*" unshare --map-root-user)

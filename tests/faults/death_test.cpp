@@ -232,6 +232,7 @@ TEST_P(Death, IsNotDeclaredOfARankThatIsStopped) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Death, testing::ValuesIn(kTransportSets), set_name);
+INSTANTIATE_TEST_SUITE_P(Fabrics, Death, testing::ValuesIn(kFabricSets), set_name);
 INSTANTIATE_TEST_SUITE_P(, DeathInSharedMemory, testing::Values("", "shm,self"), set_name);
 
 // Resets this process's TCP connections, as a firewall that has forgotten them does.

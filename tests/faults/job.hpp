@@ -69,6 +69,7 @@ JobResult run_job(const JobPlan& plan, const std::function<void(Rank&)>& body);
 // A suite that runs on each set of built-in transports.
 class EachTransportSet : public testing::TestWithParam<const char*> {};
 inline const std::vector<const char*> kTransportSets{"", "shm,self", "tcp,cma,self", "tcp,self"};
+inline const std::vector<const char*> kFabricSets{"ofi,self", "ucx,self"};
 std::string set_name(const testing::TestParamInfo<const char*>& info);
 
 #define MUST(call) ASSERT_EQ(call, PLUMB_OK) << plumb_last_error()

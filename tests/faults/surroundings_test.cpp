@@ -1,5 +1,6 @@
 // Containers that refuse what plumb would like, and programs that do odd things around it.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -14,6 +15,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <csignal>
 #include <cstring>
 
@@ -23,18 +25,38 @@
 namespace plumb::test {
 namespace {
 
-// As Docker's profile did until 2021.
+template <std::size_t kSteps>
+void filter_system_calls(std::array<sock_filter, kSteps> steps) {
+  const sock_fprog program{steps.size(), steps.data()};
+  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), 0);
+  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+// As Docker's profile did until 2021, and as Yama does from a ptrace_scope of 2.
 void refuse_cross_memory_attach() {
-  std::array<sock_filter, 5> steps{{
+  filter_system_calls<5>({{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-  }};
-  const sock_fprog program{steps.size(), steps.data()};
-  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), 0);
-  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+  }});
+}
+
+// Kills this process if it names any tracer to Yama but its parent.
+void allow_only_the_parent_as_tracer() {
+  constexpr unsigned kLowHalf = std::endian::native == std::endian::little ? 0 : 4;
+  const auto parent = static_cast<std::uint32_t>(::getppid());
+  filter_system_calls<8>({{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 5),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[0]) + kLowHalf),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_PTRACER, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1]) + kLowHalf),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, parent, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }});
 }
 
 // For this process alone.
@@ -80,6 +102,17 @@ TEST(Container, CrossMemoryAttachIsRefusedToOneRankOnly) {
     rank.join();
     exercise(rank);
   });
+}
+
+TEST(Container, OnlyTheLaunchersDescendantsMayTrace) {
+  expect_fallback(
+      "", [](Rank&) { allow_only_the_parent_as_tracer(); }, "shm,cma");
+  EXPECT_EXIT(
+      {
+        allow_only_the_parent_as_tracer();
+        ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0UL, 0UL, 0UL);
+      },
+      testing::KilledBySignal(SIGSYS), "");
 }
 
 TEST(Container, ProcIsHidden) {
@@ -143,7 +176,10 @@ TEST_P(Surroundings, ARankForksAndRunsCommands) {
     rank.join();
     Cells cells;
     MUST(cells.make(rank, Flavor::created));
-    EXPECT_EQ(std::system("! ls -l /proc/$$/fd | grep -E 'memfd:plumb|anon_inode'"), 0);
+    // The fabrics' libraries pass on epoll descriptors of their own.
+    const bool fabric = std::count(kFabricSets.begin(), kFabricSets.end(), GetParam()) != 0;
+    const std::string ours = fabric ? "memfd:plumb" : "memfd:plumb|anon_inode";
+    EXPECT_EQ(std::system(("! ls -l /proc/$$/fd | grep -E '" + ours + "'").c_str()), 0);
     int status = -1;
     const pid_t child = ::fork();
     if (child == 0) std::exit(0);  // With the exit handlers.
@@ -165,7 +201,7 @@ TEST_P(Surroundings, TheStandardStreamsAreClosed) {
     // Between two meetings, when no connection is being made.
     rank.meet();
     const bool printed = ::write(STDOUT_FILENO, "x", 1) >= 0 || ::write(STDERR_FILENO, "x", 1) >= 0;
-    const bool taken = ::close(STDIN_FILENO) == 0;
+    const bool taken = ::fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK) == 0;
     ::dup2(output, STDOUT_FILENO);
     EXPECT_FALSE(printed || taken);
     exercise(rank);
@@ -173,6 +209,7 @@ TEST_P(Surroundings, TheStandardStreamsAreClosed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Surroundings, testing::ValuesIn(kTransportSets), set_name);
+INSTANTIATE_TEST_SUITE_P(Fabrics, Surroundings, testing::ValuesIn(kFabricSets), set_name);
 
 TEST(Sockets, EveryReadAndWriteIsShortOrInterrupted) {
   run_job({.transports = "tcp,self"}, [](Rank& rank) {

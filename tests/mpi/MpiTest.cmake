@@ -46,8 +46,9 @@ function(plumb_mpi_test)
                    -- ${arg_LAUNCHER} ${arg_COMMAND})
 
   plumb_host_environment(environment)
-  list(APPEND environment PLUMB_STATS=1
-       "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lsan.supp'" ${arg_ENVIRONMENT})
+  set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  list(APPEND environment PLUMB_STATS=1 "LSAN_OPTIONS=suppressions='${here}/lsan.supp'"
+       "TSAN_OPTIONS=halt_on_error=1:suppressions='${here}/tsan.supp'" ${arg_ENVIRONMENT})
   list(APPEND arg_LABELS mpi)
   # run_job.py ends a late job through its launcher, which leaves no rank behind. CTest would not.
   math(EXPR last_resort "${arg_TIMEOUT} + 30")

@@ -35,3 +35,31 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
 endforeach()
 
 program_job(session mpich tcp COMMAND $<TARGET_FILE:ring_mpich> session COUNTS puts=2 tcp=6)
+
+if(NOT PLUMB_FULL_SUITE)
+  return()
+endif()
+
+set(ofi_environment PLUMB_TRANSPORTS=ofi,self "FI_PROVIDER=tcp,ofi_rxm")
+set(ucx_environment PLUMB_TRANSPORTS=ucx,self UCX_TLS=tcp)
+
+# death_jobs(HOST TRANSPORT_SET moment...)
+function(death_jobs host transports)
+  foreach(moment IN LISTS ARGN)
+    plumb_mpi_test(NAME faults.${host}.${transports}.${moment} HOST ${host} RANKS 2 FAILS TIMEOUT 30
+                   COMMAND $<TARGET_FILE:dying_${host}> ${moment} LABELS faults
+                   ENVIRONMENT PLUMB_TIMEOUT=2s ${${transports}_environment}
+                   PRINTS "(?s)survivor: .*MPI_[A-Za-z_]+: [^:]*rank 1.*(is lost|has ended)")
+    set_tests_properties(faults.${host}.${transports}.${moment} PROPERTIES PROCESSORS 1)
+  endforeach()
+endfunction()
+
+foreach(host IN LISTS PLUMB_MPI_HOSTS)
+  add_executable(dying_${host} dying.c)
+  target_link_libraries(dying_${host} PRIVATE plumb_host_${host})
+  foreach(set IN ITEMS default tcp)
+    death_jobs(${host} ${set} creation transfer lock fence)
+  endforeach()
+endforeach()
+death_jobs(openmpi ucx transfer fence)
+death_jobs(mpich ofi transfer fence)
