@@ -75,8 +75,7 @@ debian_package() {
   builds_with_pkg_config "$scratch/unpacked/usr"
 }
 
-# This is also the build with no optional dependency, and the only one that is no unity build, in
-# which a missing #include would go unnoticed.
+# This is also the build with no optional dependency.
 fetch_content() {
   mkdir repository
   tar -C "$root" --exclude=./build --exclude=./.git -c . | tar -C repository --no-same-owner -x
