@@ -39,17 +39,26 @@ plumb_status plumb_fence(plumb_window window, int assertions) {
 }
 
 plumb_status plumb_lock(plumb_window window, int rank, plumb_lock_kind kind, int assertions) {
+  const bool known_kind = kind == PLUMB_SHARED || kind == PLUMB_EXCLUSIVE;
+  const LockKind wanted = kind == PLUMB_SHARED ? LockKind::shared : LockKind::exclusive;
+  Window* fast = known_kind && assertions == 0 ? window_table.find(window.id) : nullptr;
+  if (fast != nullptr && fast->try_lock(wanted, rank)) [[likely]] {
+    return PLUMB_OK;
+  }
   return with(__func__, window, [=](Window& found) -> Status {
-    if (kind != PLUMB_SHARED && kind != PLUMB_EXCLUSIVE) {
+    if (!known_kind) {
       return fail(Code::argument, "`kind` is neither PLUMB_SHARED nor PLUMB_EXCLUSIVE");
     }
     PLUMB_LET(promised, checked_assertions(assertions, PLUMB_NO_CHECK));
-    return found.lock(kind == PLUMB_SHARED ? LockKind::shared : LockKind::exclusive, rank,
-                      promised);
+    return found.lock(wanted, rank, promised);
   });
 }
 
 plumb_status plumb_unlock(plumb_window window, int rank) {
+  Window* fast = window_table.find(window.id);
+  if (fast != nullptr && fast->try_unlock(rank)) [[likely]] {
+    return PLUMB_OK;
+  }
   return with(__func__, window, [=](Window& found) { return found.unlock(rank); });
 }
 

@@ -55,7 +55,28 @@ int open_epoch(Status (Window::*open)(std::span<const int>, core::Assertions), H
   return serve(win, body, host, group, assertions, win);
 }
 
-// These two are never inlined, so that the flushes keep no frame for them.
+bool is_lock_type(int type) { return type == MPI_LOCK_SHARED || type == MPI_LOCK_EXCLUSIVE; }
+
+core::LockKind kind_of(int lock_type) {
+  return lock_type == MPI_LOCK_SHARED ? core::LockKind::shared : core::LockKind::exclusive;
+}
+
+// These three are never inlined, so that the inline paths keep no frame for them.
+
+[[gnu::noinline]] int general_lock(int lock_type, int rank, int assertions, MPI_Win win) {
+  const auto body = [&](Window& window) -> Outcome {
+    if (!is_lock_type(lock_type)) {
+      return {
+          MPI_ERR_LOCKTYPE,
+          fail(Code::argument, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", lock_type)};
+    }
+    return with_assertions(assertions, [&](core::Assertions given) {
+      return rank == MPI_PROC_NULL ? Status() : window.lock(kind_of(lock_type), rank, given);
+    });
+  };
+  return serve(win, body, PLUMB_HOST(Win_lock), lock_type, rank, assertions, win);
+}
+
 template <auto kStep, class Host>
 [[gnu::noinline]] int step_on_window(Host host, MPI_Win win) {
   return serve(
@@ -106,22 +127,18 @@ PLUMB_ENTRY(Win_test, MPI_Win win, int* flag) {
 }
 
 PLUMB_ENTRY(Win_lock, int lock_type, int rank, int assertions, MPI_Win win) {
-  const auto body = [&](Window& window) -> Outcome {
-    if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE) {
-      return {
-          MPI_ERR_LOCKTYPE,
-          fail(Code::argument, "{} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", lock_type)};
-    }
-    const auto kind =
-        lock_type == MPI_LOCK_SHARED ? core::LockKind::shared : core::LockKind::exclusive;
-    return with_assertions(assertions, [&](core::Assertions given) {
-      return rank == MPI_PROC_NULL ? Status() : window.lock(kind, rank, given);
-    });
-  };
-  return serve(win, body, PLUMB_HOST(Win_lock), lock_type, rank, assertions, win);
+  Window* window = assertions == 0 && is_lock_type(lock_type) ? window_cache.find(win) : nullptr;
+  if (window != nullptr && window->try_lock(kind_of(lock_type), rank)) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return general_lock(lock_type, rank, assertions, win);
 }
 
 PLUMB_ENTRY(Win_unlock, int rank, MPI_Win win) {
+  Window* window = window_cache.find(win);
+  if (window != nullptr && window->try_unlock(rank)) [[likely]] {
+    return MPI_SUCCESS;
+  }
   return step_on_rank<&Window::unlock>(PLUMB_HOST(Win_unlock), rank, win);
 }
 

@@ -136,6 +136,43 @@ namespace plumb::core {
   return true;
 }
 
+[[gnu::always_inline]] inline void Window::begin_lock_epoch(Target& target, Hold hold) {
+  target.hold.store(hold, std::memory_order_relaxed);
+  target.open.store(true, std::memory_order_relaxed);
+  epoch_.store(Epoch::none, std::memory_order_relaxed);
+  passive_epochs_.fetch_add(1, std::memory_order_relaxed);
+}
+
+[[gnu::always_inline]] inline void Window::end_lock_epoch() {
+  passive_epochs_.fetch_sub(1);
+  if constexpr (!kLockedOperationsFence) complete_stores();
+}
+
+[[gnu::always_inline]] inline bool Window::try_lock(LockKind kind, int rank) {
+  if (!has_rank(rank) || rank == rank_ || epoch() > Epoch::after_fence) return false;
+  Target& target = targets_[static_cast<unsigned>(rank)];
+  const bool exclusive = kind == LockKind::exclusive;
+  if (target.control == nullptr || target.hold.load(std::memory_order_acquire) != Hold::none ||
+      !target.control->lock.take_if_ungated(exclusive)) {
+    return false;
+  }
+  begin_lock_epoch(target, exclusive ? Hold::exclusive : Hold::shared);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_unlock(int rank) {
+  if (!has_rank(rank) || epoch() != Epoch::none) return false;
+  Target& target = targets_[static_cast<unsigned>(rank)];
+  if (target.control == nullptr || !target.open.load(std::memory_order_relaxed) ||
+      !try_flush_local_all()) {
+    return false;
+  }
+  target.open.store(false, std::memory_order_relaxed);
+  target.let_go();
+  end_lock_epoch();
+  return true;
+}
+
 // Acquire: pairs with the release in finish(), where another thread may have seen the results in.
 [[gnu::always_inline]] inline bool Window::try_flush_local_all() {
   return is_passive() && !busy_.load(std::memory_order_acquire) && --calls_until_duties > 0;

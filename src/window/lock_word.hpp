@@ -24,7 +24,13 @@ class LockWord {
   // The values travel in replies.
   enum class Verdict : std::uint8_t { granted, held, gated };
 
-  [[gnu::always_inline]] Verdict try_acquire(const Attempt& attempt) {
+  // A newcomer's attempt that never reads the clock.
+  [[gnu::always_inline]] bool take_if_ungated(bool exclusive) {
+    const Gate& gate = exclusive ? writers_gate_ : readers_gate_;
+    return gate.load(std::memory_order_relaxed) == 0 && take(exclusive);
+  }
+
+  Verdict try_acquire(const Attempt& attempt) {
     if (attempt.exclusive ? !attempt.senior && is_closed(writers_gate_)
                           : is_closed(readers_gate_)) {
       return Verdict::gated;

@@ -1,21 +1,8 @@
 #include "window/window_state.hpp"
 
 namespace plumb::core {
-namespace {
 
-bool is_taken(Hold hold) { return hold == Hold::shared || hold == Hold::exclusive; }
-
-void let_go(Target& target) {
-  const Hold hold = target.hold.load(std::memory_order_relaxed);
-  if (target.control != nullptr && is_taken(hold)) {
-    target.control->lock.release(hold == Hold::exclusive);
-  }
-  target.hold.store(Hold::none, std::memory_order_release);
-}
-
-}  // namespace
-
-Result<LockWord::Verdict> Window::try_lock(int rank, const LockWord::Attempt& attempt) {
+Result<LockWord::Verdict> Window::attempt_lock(int rank, const LockWord::Attempt& attempt) {
   if (Control* control = targets_[rank].control) return control->lock.try_acquire(attempt);
   Lock lock = state_->progress.lock();
   const auto answer = state_->session(rank).ask(
@@ -29,13 +16,13 @@ Result<LockWord::Verdict> Window::try_lock(int rank, const LockWord::Attempt& at
 }
 
 Status Window::acquire(int rank, bool exclusive) {
-  PLUMB_LET(verdict, try_lock(rank, {.exclusive = exclusive}));
+  PLUMB_LET(verdict, attempt_lock(rank, {.exclusive = exclusive}));
   if (verdict == LockWord::Verdict::granted) return {};
   LockWaiter waiter(exclusive);
   Wait wait = state_->wait_for(Wait::kAnyRank);  // Nobody knows who holds it.
   while (verdict != LockWord::Verdict::granted) {
     PLUMB_TRY(wait.pause_before_retry());
-    PLUMB_LET(next, try_lock(rank, waiter.next_attempt(verdict, Clock::now())));
+    PLUMB_LET(next, attempt_lock(rank, waiter.next_attempt(verdict, Clock::now())));
     verdict = next;
   }
   return {};
@@ -66,11 +53,11 @@ Status Window::release(std::span<const int> ranks) {
   if (ranks.empty()) return {};
   const Target& first = targets_[ranks.front()];
   Status status;
-  if (first.control == nullptr && is_taken(first.hold.load())) status = release_by_message(ranks);
+  if (first.control == nullptr && first.holds_lock()) status = release_by_message(ranks);
   status.keep_first(finish(ranks, Depth::remote));
 
   // Also after a failure: the epoch is over, and a lock that stayed held would block the others.
-  for (const int rank : ranks) let_go(targets_[rank]);
+  for (const int rank : ranks) targets_[rank].let_go();
   return status;
 }
 
@@ -84,17 +71,10 @@ Status Window::lock(LockKind kind, int rank, Assertions assertions) {
   Hold hold = Hold::unchecked;
   if (!assertions.no_check) {
     hold = kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
-    const LockWord::Attempt attempt{.exclusive = hold == Hold::exclusive};
-    if (target.control == nullptr ||
-        target.control->lock.try_acquire(attempt) != LockWord::Verdict::granted) [[unlikely]] {
-      PLUMB_TRY(acquire(rank, attempt.exclusive));
-    }
+    PLUMB_TRY(acquire(rank, kind == LockKind::exclusive));
   }
   if (rank == rank_) see_served_updates();
-  target.hold.store(hold, std::memory_order_relaxed);
-  target.open.store(true, std::memory_order_relaxed);
-  epoch_.store(Epoch::none, std::memory_order_relaxed);
-  passive_epochs_.fetch_add(1, std::memory_order_relaxed);
+  begin_lock_epoch(target, hold);
   return {};
 }
 
@@ -105,14 +85,8 @@ Status Window::unlock(int rank) {
     return fail(Code::sync, "unlock of rank {}, which this process has not locked by lock", rank);
   }
   target.open.store(false, std::memory_order_relaxed);
-  Status status;
-  if (target.control != nullptr && !busy_.load(std::memory_order_acquire)) [[likely]] {
-    let_go(target);
-  } else {
-    status = release({&rank, 1});
-  }
-  passive_epochs_.fetch_sub(1);
-  if constexpr (!kLockedOperationsFence) complete_stores();
+  Status status = release({&rank, 1});
+  end_lock_epoch();
   attend_to_duties();
   return status;
 }

@@ -15,6 +15,18 @@ enum class Hold : std::uint8_t { none, pending, shared, exclusive, unchecked };
 
 // One rank of a window, as an origin sees it. The route is settled when the window is made.
 struct Target {
+  bool holds_lock() const {
+    const Hold held = hold.load(std::memory_order_relaxed);
+    return held == Hold::shared || held == Hold::exclusive;
+  }
+  // A lock that was taken by message has been released by message before.
+  void let_go() {
+    if (control != nullptr && holds_lock()) {
+      control->lock.release(hold.load(std::memory_order_relaxed) == Hold::exclusive);
+    }
+    hold.store(Hold::none, std::memory_order_release);
+  }
+
   // Read by the hot paths.
   std::byte* mapped = nullptr;     // The rank's memory, if this process can address it.
   std::uint64_t direct_bytes = 0;  // How much of it the hot paths may use: all or nothing.

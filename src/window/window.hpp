@@ -89,6 +89,8 @@ class Window {
   bool try_update_cell(int rank, std::int64_t displacement, const void* source, const void* compare,
                        void* result);
 
+  bool try_lock(LockKind kind, int rank);
+  bool try_unlock(int rank);
   bool try_flush(int rank);
   bool try_flush_all();
   bool try_flush_local(int rank);
@@ -183,6 +185,8 @@ class Window {
   // Takes the stripe and counts the operation, if the place and the buffers are all aligned.
   Stripe* try_lock_element(const Place& place, std::size_t size, Alignment alignment,
                            std::uintptr_t buffers);
+  void begin_lock_epoch(Target& target, Hold hold);
+  void end_lock_epoch();
 
   // window.cpp
   Status check_rank(int rank) const { return has_rank(rank) ? Status() : no_such_rank(rank); }
@@ -230,7 +234,7 @@ class Window {
   Status check_alive(int rank, const Lock& lock);
 
   // passive_target.cpp
-  Result<LockWord::Verdict> try_lock(int rank, const LockWord::Attempt& attempt);
+  Result<LockWord::Verdict> attempt_lock(int rank, const LockWord::Attempt& attempt);
   Status acquire(int rank, bool exclusive);
   Status acquire_mapped_locks();
   Status acquire_deferred_lock(int rank);
