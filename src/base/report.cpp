@@ -1,6 +1,6 @@
 #include "base/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,7 +11,8 @@
 namespace plumb::core {
 
 void report_line(std::string_view line) {
-  const std::string text = fmt::format("{}\n", line);
+  fmt::memory_buffer text;  // A line of usual length needs no heap.
+  fmt::format_to(std::back_inserter(text), "{}\n", line);
   while (::write(STDERR_FILENO, text.data(), text.size()) < 0 && errno == EINTR) {
   }
 }

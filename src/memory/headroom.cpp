@@ -17,6 +17,7 @@ struct SpareSpace {
   std::mutex mutex;
   Mapping mapping;
   int holders = 0;
+  std::uint64_t times_given_back = 0;
   std::new_handler programs_handler = nullptr;
 };
 
@@ -28,7 +29,10 @@ SpareSpace& spare_space() {
 void give_back_spare_space() {
   SpareSpace& spare = spare_space();
   std::unique_lock lock(spare.mutex);
-  if (std::exchange(spare.mapping, {}).data() != nullptr) return;
+  if (std::exchange(spare.mapping, {}).data() != nullptr) ++spare.times_given_back;
+  // Two threads may run out at once, and each must try again after the space has gone back.
+  [[gnu::tls_model("initial-exec")]] static thread_local std::uint64_t times_seen = 0;
+  if (std::exchange(times_seen, spare.times_given_back) != spare.times_given_back) return;
   const std::new_handler next = spare.programs_handler;
   lock.unlock();
   if (next == nullptr) throw std::bad_alloc();

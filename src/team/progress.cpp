@@ -9,8 +9,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 
+#include "base/report.hpp"
 #include "base/settings.hpp"
 
 namespace plumb::core {
@@ -36,6 +38,12 @@ void ask_for_short_slice() {
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
   attributes.runtime_ns = std::chrono::nanoseconds(kAgentNap).count();
   if (attributes.policy == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+// The agent has no caller to tell, and a record that it had begun cannot be taken up again.
+[[noreturn]] void end_for_lack_of_memory() {
+  report_line("plumb: out of memory while serving a peer; raise `ulimit -v`, or use less memory");
+  std::abort();
 }
 
 timespec to_timespec(Clock::duration time) {
@@ -175,7 +183,13 @@ Status Progress::start_agent(const Lock& /*lock*/) {
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
   Status status;
   try {
-    agent_ = std::thread([this] { run_agent(); });
+    agent_ = std::thread([this] {
+      try {
+        run_agent();
+      } catch (const std::bad_alloc&) {
+        end_for_lack_of_memory();
+      }
+    });
     ::pthread_setname_np(agent_.native_handle(), "plumb-agent");
   } catch (const std::system_error& error) {
     status = fail(Code::limit, "cannot start plumb's agent thread: {}; raise `ulimit -u` or `-v`",

@@ -26,8 +26,8 @@ if(PLUMB_SANITIZE)
   # ASan's heap cannot be exhausted by a limit on address space.
   add_fault_test(shortage "Shortage.*-*OfDescriptorsThatLasts*:*OfHeap*")
 else()
-  add_fault_test(shortage "Shortage.*")
+  add_fault_test(shortage "*Shortage.*")
 endif()
 add_fault_test(other_user "OtherUser.*" "${CMAKE_CURRENT_SOURCE_DIR}/with_many_users")
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
-add_fault_test(surroundings "-*Death*:Reset.*:Shortage.*:OtherUser.*" unshare --map-root-user)
+add_fault_test(surroundings "-*Death*:Reset.*:*Shortage.*:OtherUser.*" unshare --map-root-user)

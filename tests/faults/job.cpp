@@ -11,6 +11,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 namespace plumb::test {
@@ -22,6 +23,7 @@ struct Board {
     std::atomic<unsigned> round;
     std::atomic<bool> done;
     std::atomic<bool> ended;
+    std::atomic<pid_t> drowsy;  // Its process, from announce_sleep() to await_sleep_of().
     // By the round's parity: no rank is more than one round ahead of another.
     std::array<std::array<char, 4096>, 2> contributions;
   };
@@ -119,6 +121,17 @@ std::vector<std::int64_t> Rank::gather(std::int64_t mine) {
 
 void Rank::await_end_of(int rank) const {
   while (!board_.seats[rank].ended) nap();
+}
+
+void Rank::announce_sleep() const { board_.seats[me].drowsy = ::getpid(); }
+
+void Rank::await_sleep_of(int rank) const {
+  Board::Seat& seat = board_.seats[rank];
+  while (!seat.ended && seat.drowsy == 0) nap();
+  const std::string path = "/proc/" + std::to_string(seat.drowsy.exchange(0)) + "/stat";
+  for (std::string line; !seat.ended && line.find(") S ") == std::string::npos; nap()) {
+    std::getline(std::ifstream(path), line);
+  }
 }
 
 void Rank::report(std::int64_t figure) const { board_.reported = figure; }

@@ -28,6 +28,9 @@ class Rank {
   void meet() { gather(0); }
   // Returns once `rank`'s process has been reaped.
   void await_end_of(int rank) const;
+  // await_sleep_of(rank) returns once that rank has called announce_sleep() and then fallen asleep.
+  void announce_sleep() const;
+  void await_sleep_of(int rank) const;
   // Ends this process as kill -9 does. The test expects that of it.
   [[noreturn]] static void die();
 

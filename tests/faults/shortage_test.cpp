@@ -2,11 +2,13 @@
 
 #include <dirent.h>
 #include <gmock/gmock.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <optional>
 
@@ -176,7 +178,13 @@ TEST_P(Shortage, OfHeapFailsACallOnAllRanksOrOnNone) {
       for (std::size_t room = 0; room < 3 << 20; room += 64 << 10) {
         ++outcomes.at(fails_together(rank, 1, [&] {
           std::optional<Squeeze> squeeze;
-          if (rank.me == 1) squeeze.emplace(room);
+          // No message may reach the agent before the call has begun: see the next test.
+          if (rank.me == 1) {
+            squeeze.emplace(room);
+            rank.announce_sleep();
+          } else {
+            rank.await_sleep_of(1);
+          }
           return call();
         }));
         MUST(call());
@@ -185,6 +193,27 @@ TEST_P(Shortage, OfHeapFailsACallOnAllRanksOrOnNone) {
     }
     exercise(rank);
   });
+}
+
+TEST(AgentShortage, OfHeapEndsTheRankWithTheReason) {
+  const JobResult result =
+      run_job({.ranks = 2, .transports = "tcp,self", .deaths = 1}, [](Rank& rank) {
+        ::mallopt(M_ARENA_MAX, 1);  // So the agent has no heap of its own.
+        rank.join();
+        Cells cells;
+        MUST(cells.make(rank, Flavor::allocated));
+        if (rank.me == 1) {
+          ::signal(SIGABRT, [](int) { Rank::die(); });
+          const Squeeze squeeze(0);
+          rank.announce_sleep();
+          while (true) ::pause();
+        }
+        rank.await_sleep_of(1);
+        std::vector<char> letter(1 << 16);
+        plumb_broadcast(rank.team, 0, letter.data(), std::ssize(letter));
+        EXPECT_EQ(plumb_barrier(rank.team), PLUMB_ERR_PEER);
+      });
+  EXPECT_THAT(result.errors, testing::HasSubstr("plumb: out of memory while serving a peer"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Shortage, testing::ValuesIn(kTransportSets), set_name);
