@@ -5,6 +5,10 @@ if(NOT PLUMB_FULL_SUITE)
 endif()
 include(../native/NativeTest.cmake)
 
+# A short program lets plumb::error leave main, which prints its message and ends the job.
+file(CONFIGURE OUTPUT .clang-tidy
+     CONTENT "InheritParentConfig: true\nChecks: -bugprone-exception-escape\n")
+
 foreach(page IN ITEMS README.md docs/tutorial.md docs/api.md docs/api-cxx.md docs/alignment.md)
   set(path "${PROJECT_SOURCE_DIR}/${page}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")

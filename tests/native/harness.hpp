@@ -111,8 +111,10 @@ using EachFlavor = testing::TestWithParam<Flavor>;
 std::string flavor_name(const testing::TestParamInfo<Flavor>& info);
 std::vector<Flavor> all_flavors();
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is being declared.
 #define ON_EACH_FLAVOR(Suite) \
   using Suite = EachFlavor;   \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(all_flavors()), flavor_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace plumb::test

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <complex>
+#include <numeric>
 
 #include "harness.hpp"
 
@@ -98,8 +99,8 @@ TEST(Teams, ANegativeColorGivesTheNullTeam) {
 }
 
 TEST(Teams, ComeFromACallersAllGather) {
-  std::vector<int> everyone;
-  for (int rank = 0; rank < ranks; ++rank) everyone.push_back(rank);
+  std::vector<int> everyone(ranks);
+  std::iota(everyone.begin(), everyone.end(), 0);
   const auto use_one = [&] {
     plumb_team team{};
     MUST(plumb_team_create(me, ranks, gather_over_world, nullptr, &team));

@@ -18,6 +18,7 @@ class [[nodiscard]] epoch {
         kind_(std::exchange(other.kind_, kind::ended)),
         rank_(other.rank_) {}
   epoch& operator=(epoch&&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): it is declared to throw.
   ~epoch() noexcept(false) {
     if (!detector_.unwinding()) {
       end();

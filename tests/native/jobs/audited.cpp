@@ -3,6 +3,7 @@
 #include <array>
 #include <plumb/plumb.hpp>
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an error is to end the job.
 int main() {
   const plumb::job job;
   const int peer = (job.world().rank() + 1) % job.world().size();
