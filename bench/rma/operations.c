@@ -1,7 +1,9 @@
 #include "operations.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 enum { kCell = 8, kThreads = 4 };
 enum { kPatchSide = 64, kPatchRow = 512, kPatchBytes = kPatchSide * kPatchSide * kCell };
@@ -75,36 +77,51 @@ void expect_every_second(struct Trial* trial, unsigned char* image) {
   }
 }
 
-struct Worker {
-  pthread_t thread;
-  struct Trial* trial;
-  size_t cell;
-  long iterations;
-};
-
 // Each thread has a 128-byte stretch of its own, so that they share no cache line.
 enum { kCellsPerThread = 16, kThreadBytes = kThreads * kCellsPerThread * kCell };
 
+struct Worker {
+  pthread_t thread;
+  struct Trial* trial;
+  size_t first_cell;
+  const atomic_bool* stop;
+  long puts;
+};
+
 static void* put_own_cells(void* argument) {
-  const struct Worker* worker = argument;
-  for (long i = 0; i < worker->iterations; ++i) {
-    put_cell(worker->trial, kTarget, worker->cell + (size_t)i % kCellsPerThread);
-    MPI_Win_flush(kTarget, worker->trial->window.handle);
-  }
+  struct Worker* worker = argument;
+  long puts = 0;
+  do {
+    for (size_t i = 0; i < kCellsPerThread; ++i, ++puts) {
+      put_cell(worker->trial, kTarget, worker->first_cell + i);
+      MPI_Win_flush(kTarget, worker->trial->window.handle);
+    }
+  } while (!atomic_load(worker->stop));
+  worker->puts = puts;
   return NULL;
 }
 
-static void put_from_threads(struct Trial* trial, long iterations) {
-  if (trial->rank != kOrigin) return;
+// Runs for many time slices. A short batch would time the scheduler, where threads outnumber cores.
+static double put_from_threads(struct Trial* trial) {
+  if (trial->rank != kOrigin) return 0;
+  atomic_bool stop = false;
   struct Worker workers[kThreads];
+  const double start = clock_seconds();
   for (size_t i = 0; i < kThreads; ++i) {
-    workers[i] =
-        (struct Worker){.trial = trial, .cell = i * kCellsPerThread, .iterations = iterations};
+    workers[i] = (struct Worker){.trial = trial, .first_cell = i * kCellsPerThread, .stop = &stop};
     if (pthread_create(&workers[i].thread, NULL, put_own_cells, &workers[i]) != 0) {
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
   }
-  for (size_t i = 0; i < kThreads; ++i) pthread_join(workers[i].thread, NULL);
+  const struct timespec nap = {.tv_nsec = 10000000};
+  while (clock_seconds() - start < 10 * trial->seconds) nanosleep(&nap, NULL);
+  atomic_store(&stop, true);
+  long puts = 0;
+  for (size_t i = 0; i < kThreads; ++i) {
+    pthread_join(workers[i].thread, NULL);
+    puts += workers[i].puts;
+  }
+  return (clock_seconds() - start) * kThreads / (double)puts;
 }
 
 // Single atomics ---------------------------------------------------------------------------------
@@ -293,8 +310,7 @@ const struct BenchCase kOperationCases[] = {
     {.name = "threads",
      .bytes = kThreadBytes,
      .threads = true,
-     .least_batch = 256,
-     .run = put_from_threads,
+     .measure = put_from_threads,
      .expect = expect_buffer},
     {.name = "fetch-add", .bytes = kCell, .run = fetch_and_add, .expect = expect_count},
     {.name = "cas", .bytes = kCell, .run = compare_and_swap, .expect = expect_count},
