@@ -6,7 +6,13 @@
 namespace plumb::core {
 namespace {
 
-// The one loop, which the compiler vectorises for each function that it is inlined into.
+template <class T, Op kOp>
+[[gnu::always_inline]] inline void reduce_one(T* cell, const T* operand) {
+  store_element(cell, combine<kOp>(load_element(cell), load_element(operand)));
+}
+
+// The one loop, which the compiler vectorises for each function that it is inlined into. Unrolling
+// costs space, and only sums of floating-point numbers are common enough to earn it.
 template <class T, Op kOp>
 [[gnu::always_inline]] inline void reduce_rows(void* target, std::int64_t target_stride,
                                                const void* operand, std::int64_t operand_stride,
@@ -14,8 +20,11 @@ template <class T, Op kOp>
   for (; rows != 0; --rows) {
     auto* cells = static_cast<T*>(target);
     const auto* operands = static_cast<const T*>(operand);
-    for (std::size_t i = 0; i < columns; ++i) {
-      store_element(cells + i, combine<kOp>(load_element(cells + i), load_element(operands + i)));
+    if constexpr (kOp == Op::sum && std::is_floating_point_v<T>) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < columns; ++i) reduce_one<T, kOp>(cells + i, operands + i);
+    } else {
+      for (std::size_t i = 0; i < columns; ++i) reduce_one<T, kOp>(cells + i, operands + i);
     }
     target = displaced(target, target_stride);
     operand = displaced(operand, operand_stride);
