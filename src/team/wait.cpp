@@ -11,6 +11,7 @@ namespace {
 // The host's traffic cannot wake plumb.
 constexpr std::chrono::milliseconds kSleepUnderHost{1};
 constexpr std::chrono::milliseconds kLongestRetryPause{10};
+constexpr unsigned kPausesPerHostTurn = 4;
 constexpr unsigned kChecksPerNodeSurvey = 3;
 
 Clock::duration liveness_interval() {
@@ -27,6 +28,13 @@ Status loss_of(const Peer& peer, int rank) {
 
 Clock::duration Wait::longest_sleep() const {
   return progress_.has_host() ? kSleepUnderHost : liveness_interval();
+}
+
+// Not in every pause: a host with more ranks than processors yields again, and most waits are
+// short.
+void Wait::drive_host() {
+  if (++leisurely_pauses_ % kPausesPerHostTurn == 0 || backoff_.wants_sleep())
+    progress_.drive_host();
 }
 
 void Wait::check_on_peers() {
@@ -78,7 +86,7 @@ Status Wait::pause(Progress::Lock& lock, bool worked) {
   }
   lock.unlock();
   backoff_.pause();
-  if (backoff_.has_leisure()) progress_.drive_host();
+  if (backoff_.has_leisure()) drive_host();
   lock.lock();
   check_on_peers();
   return {};
@@ -91,7 +99,7 @@ Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {
   }
   backoff_.pause();
   if (!backoff_.has_leisure()) return {};
-  progress_.drive_host();
+  drive_host();
   const bool awake = !backoff_.wants_sleep();
   if (awake && waited() - last_check_ < liveness_interval()) return {};
 

@@ -50,6 +50,7 @@ class Wait {
  private:
   Status pause(Progress::Lock& lock, bool worked);
   Status pause_on(SharedSignal* signal, std::uint32_t seen);
+  void drive_host();
   void check_on_peers();
   Status failure();
   Clock::duration longest_sleep() const;
@@ -59,6 +60,7 @@ class Wait {
   int awaited_;
   Backoff backoff_;
   Clock::duration last_check_{};
+  unsigned leisurely_pauses_ = 0;
   unsigned checks_ = 0;
 };
 
