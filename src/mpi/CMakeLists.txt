@@ -33,6 +33,8 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
     ${adapter} SYSTEM PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_INCLUDE_DIRECTORIES>")
   target_compile_definitions(
     ${adapter} PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_COMPILE_DEFINITIONS>")
+  # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
+  target_compile_options(${adapter} PRIVATE -falign-functions=64)
   target_link_libraries(${adapter} PRIVATE plumb_core)
   target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")
   set_target_properties(${adapter} PROPERTIES LINK_DEPENDS "${exports}" EXPORT_NAME mpi_${host})

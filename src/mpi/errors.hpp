@@ -27,7 +27,7 @@ struct Outcome {
 
 // Runs `body`. No exception of plumb's may unwind into a C or Fortran program.
 template <class Body>
-auto guarded(Body body) -> decltype(body()) {
+[[gnu::always_inline]] inline auto guarded(Body body) -> decltype(body()) {
   try {
     return body();
   } catch (const std::bad_alloc&) {

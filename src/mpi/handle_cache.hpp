@@ -12,39 +12,43 @@ namespace plumb::mpi {
 // handle has two possible slots and is left out if both are taken. Nothing is ever evicted, so the
 // slot of a handle that the program may still use never changes under a reader.
 //
+// A front slot is open to any handle, and tried first. The object's address then does not depend on
+// the handle's hash, so the processor can run ahead.
+//
 // Callers serialise insert() and erase(). Starts as zeros, so a global one needs no constructor.
-template <class Handle, class Object>
+template <class Handle, class Object, bool kHasFrontSlot = false>
 class HandleCache {
  public:
   [[gnu::always_inline]] Object* find(Handle handle) const {
-    const Pair& pair = pairs_[index_of(handle)];
     // Acquire: pairs with the release in insert().
-    if (pair[0].handle.load(std::memory_order_acquire) == handle) [[likely]] {
-      return pair[0].object.load(std::memory_order_relaxed);
+    if (kHasFrontSlot && front_.handle.load(std::memory_order_acquire) == handle) [[likely]] {
+      return front_.object.load(std::memory_order_relaxed);
     }
-    if (pair[1].handle.load(std::memory_order_acquire) == handle) {
-      return pair[1].object.load(std::memory_order_relaxed);
+    for (const Slot& slot : pairs_[index_of(handle)]) {
+      if (slot.handle.load(std::memory_order_acquire) == handle) [[likely]] {
+        return slot.object.load(std::memory_order_relaxed);
+      }
     }
     return nullptr;
   }
 
   void insert(Handle handle, Object* object) {
     if (find(handle) != nullptr) return;
-    for (Slot& slot : pairs_[index_of(handle)]) {
-      if (slot.object.load(std::memory_order_relaxed) != nullptr) continue;
-      slot.object.store(object, std::memory_order_relaxed);
+    for (Slot* slot : slots_for(handle)) {
+      if (slot->object.load(std::memory_order_relaxed) != nullptr) continue;
+      slot->object.store(object, std::memory_order_relaxed);
       // Release: publishes the object to the acquire in find().
-      slot.handle.store(handle, std::memory_order_release);
+      slot->handle.store(handle, std::memory_order_release);
       return;
     }
   }
 
   // Relaxed: the program orders the end of a handle after its last use.
   void erase(Handle handle) {
-    for (Slot& slot : pairs_[index_of(handle)]) {
-      if (slot.handle.load(std::memory_order_relaxed) != handle) continue;
-      slot.handle.store(Handle{}, std::memory_order_relaxed);
-      slot.object.store(nullptr, std::memory_order_relaxed);
+    for (Slot* slot : slots_for(handle)) {
+      if (slot->handle.load(std::memory_order_relaxed) != handle) continue;
+      slot->handle.store(Handle{}, std::memory_order_relaxed);
+      slot->object.store(nullptr, std::memory_order_relaxed);
     }
   }
 
@@ -69,6 +73,12 @@ class HandleCache {
     return (bits * kGoldenRatio) >> (32 - kIndexBits);
   }
 
+  std::array<Slot*, 3> slots_for(Handle handle) {
+    Pair& pair = pairs_[index_of(handle)];
+    return {kHasFrontSlot ? &front_ : &pair[0], &pair[0], &pair[1]};
+  }
+
+  Slot front_{};
   alignas(sizeof(Pair)) std::array<Pair, std::size_t{1} << kIndexBits> pairs_{};
 };
 

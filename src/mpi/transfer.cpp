@@ -82,35 +82,9 @@ bool try_at_once(core::Window& window, MPI_Win handle, const Transfer& call) {
   }
 }
 
-bool try_send(core::Window& window, const Transfer& transfer) {
-  const Datatype* type = datatype_cache.find(transfer.target.type);
-  if (type == nullptr) return false;
-  core::PlainOperation plain{.verb = transfer.verb,
-                             .rank = transfer.rank,
-                             .displacement = transfer.displacement,
-                             .bytes = dense_total(transfer.target.count, type->dense_bytes),
-                             .source = transfer.source,
-                             .result = transfer.result,
-                             .compare = transfer.compare};
-  if (plain.verb >= Verb::accumulate) {
-    if (!type->predefined || type->dense_elements != 1) return false;
-    plain.element = type->element;
-  }
-  if (plain.verb == Verb::accumulate || plain.verb == Verb::get_accumulate) {
-    const Op* op = op_cache.find(transfer.op);
-    if (op == nullptr) return false;
-    plain.op = *op;
-    if (plain.op == Op::no_op) plain.source = nullptr;
-  }
-  return (plain.source == nullptr || transfer.source_items == transfer.target) &&
-         (plain.result == nullptr || transfer.result_items == transfer.target) &&
-         window.try_send(plain);
-}
-
 }  // namespace
 
-Status issue(core::Window& window, MPI_Win /*handle*/, const Transfer& transfer) {
-  if (try_send(window, transfer)) return {};
+Status issue_in_full(core::Window& window, const Transfer& transfer) {
   return issue_to_core(window, transfer, nullptr);
 }
 

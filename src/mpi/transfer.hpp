@@ -41,7 +41,7 @@ struct Transfer {
 // Always inlined into an entry point, whose return address this then is.
 [[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
 
-Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer);
+Status issue_in_full(core::Window& window, const Transfer& transfer);
 Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI_Request* request);
 
 // Each of the rest does the whole call and returns true, or does nothing.
@@ -66,8 +66,9 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 [[gnu::always_inline]] inline core::Window* window_for_cell(int count, MPI_Datatype type,
                                                             MPI_Win handle) {
   const Datatype* found = datatype_cache.find(type);
-  const bool is_cell = found != nullptr && std::int64_t{count} * found->dense_bytes == 8;
-  return is_cell ? window_cache.find(handle) : nullptr;
+  if (found == nullptr || std::int64_t{count} * found->dense_bytes != 8) [[unlikely]]
+    return nullptr;
+  return window_cache.find(handle);
 }
 
 [[gnu::always_inline]] inline bool try_put(const void* source, Items source_items, int rank,
@@ -164,6 +165,37 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   core::Window* window = window_cache.find(handle);
   return window != nullptr &&
          window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
+}
+
+[[gnu::always_inline]] inline bool try_send(core::Window& window, const Transfer& transfer) {
+  const Datatype* type = datatype_cache.find(transfer.target.type);
+  if (type == nullptr) return false;
+  core::PlainOperation plain{.verb = transfer.verb,
+                             .rank = transfer.rank,
+                             .displacement = transfer.displacement,
+                             .bytes = dense_total(transfer.target.count, type->dense_bytes),
+                             .source = transfer.source,
+                             .result = transfer.result,
+                             .compare = transfer.compare};
+  if (plain.verb >= core::Verb::accumulate) {
+    if (!type->predefined || type->dense_elements != 1) return false;
+    plain.element = type->element;
+  }
+  if (plain.verb == core::Verb::accumulate || plain.verb == core::Verb::get_accumulate) {
+    const core::Op* op = op_cache.find(transfer.op);
+    if (op == nullptr) return false;
+    plain.op = *op;
+    if (plain.op == core::Op::no_op) plain.source = nullptr;
+  }
+  return (plain.source == nullptr || transfer.source_items == transfer.target) &&
+         (plain.result == nullptr || transfer.result_items == transfer.target) &&
+         window.try_send(plain);
+}
+
+// Only the copy has its address taken, so a call that is sent at once never stores its description.
+[[gnu::always_inline]] inline Status issue(core::Window& window, MPI_Win /*handle*/,
+                                           const Transfer& transfer) {
+  return try_send(window, transfer) ? Status() : issue_in_full(window, Transfer(transfer));
 }
 
 }  // namespace plumb::mpi

@@ -29,7 +29,8 @@ struct ServedWindow {
   std::vector<int> keyvals;
 };
 
-inline constinit HandleCache<MPI_Win, core::Window> window_cache;
+// With a front slot, since many programs have just one window.
+inline constinit HandleCache<MPI_Win, core::Window, true> window_cache;
 
 void add_window(MPI_Win handle, std::unique_ptr<ServedWindow> window);
 std::unique_ptr<ServedWindow> remove_window(MPI_Win handle);
@@ -52,7 +53,8 @@ int refuse_if_freed(MPI_Win handle, std::string_view call);
 // Does an MPI call on a window: `body(core::Window&)` if plumb serves it, otherwise the host's call
 // with the program's arguments.
 template <class Body, class Host, class... Arguments>
-int serve(MPI_Win handle, Body body, Host host, Arguments... arguments) {
+[[gnu::always_inline]] inline int serve(MPI_Win handle, Body body, Host host,
+                                        Arguments... arguments) {
   core::Window* window = find_window(handle);
   if (window == nullptr) [[unlikely]] {
     const int refusal = refuse_if_freed(handle, Host::name());

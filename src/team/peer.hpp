@@ -47,6 +47,8 @@ struct Peer {
   Status gone;           // Why nothing more will come from it.
   bool mourned = false;  // Its end broke a wait somewhere, so its teams cannot go on.
 
+  bool is_polling() const { return stream != nullptr && stream->attentive(); }
+
   Contact contact(TransportId transport) const {
     const EndpointAddress::Entry* entry = address.find(transport);
     return {id, same_node, entry != nullptr ? ConstBytes(entry->bytes) : ConstBytes()};

@@ -47,7 +47,8 @@ Status Copier::add(CopyPiece block) {
 
   copied_ = true;
   block = {block.local + head, block.remote + head, body};
-  if (!alignment_.holds_for(block.local) || hits_cliff(block)) return bounce(block);
+  if (!alignment_.holds_for(block.local) || (by_processor_ && hits_cliff(direction_, block)))
+    return bounce(block);
   batch_[batched_++] = block;
   return batched_ == batch_.size() ? start_batch() : Status();
 }
@@ -64,11 +65,10 @@ Status Copier::send_fragment(const CopyPiece& fragment) {
   return carrier_.send(access);
 }
 
-bool Copier::hits_cliff(const CopyPiece& piece) const {
-  if (!by_processor_ || piece.bytes < kLeastCliffBytes) return false;
+bool hits_cliff(Direction direction, const CopyPiece& piece) {
+  if (piece.bytes < kLeastCliffBytes) return false;
   const std::uint64_t lead = piece.remote - address_of(piece.local);
-  const std::uint64_t distance =
-      kAliasingPeriod.excess(direction_ == Direction::put ? lead : -lead);
+  const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);
   return distance != 0 && distance < kCliffWidth;
 }
 

@@ -8,6 +8,9 @@
 
 namespace plumb::core {
 
+// Whether the kernel would be slow to copy between these two addresses.
+bool hits_cliff(Direction direction, const CopyPiece& piece);
+
 // Carries one put or get over a copy transport. What meets the transport's alignment goes as it
 // lies. A local buffer that misses it is bounced, and a misaligned head or tail at the target goes
 // by message, so that no neighbour is ever written.
@@ -42,7 +45,6 @@ class Copier {
  private:
   Status add(CopyPiece block);
   Status send_fragment(const CopyPiece& fragment);
-  bool hits_cliff(const CopyPiece& piece) const;
   Status bounce(const CopyPiece& piece);
   Status start_batch();
 

@@ -110,7 +110,12 @@ Status Window::route_to_regions(int rank, const Access& access, Route& route) {
     route.direct = true;
     route.base = pointer_to(address_of(region.mapped) - region.first);
     if (!state_->audited) {
-      recent_region = {context_, generation, region.first, region.bytes, region.mapped, rank};
+      recent_region = {context_,
+                       &targets_[rank],
+                       generation,
+                       region.first,
+                       region.first + region.bytes,
+                       address_of(route.base)};
     }
   }
   return {};

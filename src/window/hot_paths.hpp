@@ -11,23 +11,23 @@
 
 namespace plumb::core {
 
-[[gnu::always_inline]] inline Window::Place Window::locate_in_region(int rank,
+// One comparison at a time, so that few registers are needed: an entry point saves them for every
+// kind of window.
+[[gnu::always_inline]] inline Window::Place Window::locate_in_region(const Target& target,
                                                                      std::uint64_t address,
                                                                      std::uint64_t bytes) const {
   const RecentRegion& recent = recent_region;
-  if (recent.context != context_ || recent.rank != rank ||
-      !Region{recent.first, recent.bytes}.holds(address, bytes)) {
-    return {};
-  }
-  const Target& target = targets_[rank];
+  if (recent.context != context_ || recent.target != &target) return {};
   // Acquire: pairs with the release in detach().
   if (target.control->generation.load(std::memory_order_acquire) != recent.generation) return {};
-  return {recent.mapped + (address - recent.first), &target, address};
+  if (address < recent.first || address >= recent.end || bytes > recent.end - address) return {};
+  return {pointer_to(address + recent.shift), &target, address};
 }
 
 [[gnu::always_inline]] inline Window::Place Window::locate(int rank, std::int64_t displacement,
                                                            std::uint64_t bytes) const {
-  if (!has_rank(rank)) return {};
+  if (!has_rank(rank)) [[unlikely]]
+    return {};
   const Target& target = targets_[static_cast<unsigned>(rank)];
   if (epoch() < Epoch::fence && !target.open.load(std::memory_order_relaxed)) return {};
   // As unsigned, a negative displacement overflows or lies past the end.
@@ -35,19 +35,21 @@ namespace plumb::core {
   if (__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset)) {
     return {};
   }
-  if (offset < target.direct_bytes && bytes <= target.direct_bytes - offset) [[likely]] {
-    if (target.mapped == nullptr) __builtin_unreachable();
-    return {target.mapped + offset, &target, offset};
-  }
-  return locate_in_region(rank, offset, bytes);
+  if (offset >= target.direct_bytes) [[unlikely]]
+    return locate_in_region(target, offset, bytes);
+  if (bytes > target.direct_bytes - offset) [[unlikely]]
+    return {};
+  if (target.mapped == nullptr) __builtin_unreachable();
+  return {target.mapped + offset, &target, offset};
 }
 
 [[gnu::always_inline]] inline bool Window::try_put(int rank, std::int64_t displacement,
                                                    const void* source, std::uint64_t bytes) {
-  Counters* const counters = Counters::mine_if_made();
-  if (counters == nullptr || source == nullptr) return false;
+  if (source == nullptr) return false;
   const Place place = locate(rank, displacement, bytes);
   if (place.memory == nullptr) return false;
+  Counters* const counters = Counters::mine_if_made();
+  if (counters == nullptr) return false;
   counters->count(Counted::put, place.target->mapper);
   copy_bytes(place.memory, source, bytes);
   return true;
@@ -55,10 +57,11 @@ namespace plumb::core {
 
 [[gnu::always_inline]] inline bool Window::try_get(int rank, std::int64_t displacement,
                                                    void* result, std::uint64_t bytes) {
-  Counters* const counters = Counters::mine_if_made();
-  if (counters == nullptr || result == nullptr) return false;
+  if (result == nullptr) return false;
   const Place place = locate(rank, displacement, bytes);
   if (place.memory == nullptr) return false;
+  Counters* const counters = Counters::mine_if_made();
+  if (counters == nullptr) return false;
   counters->count(Counted::get, place.target->mapper);
   copy_bytes(result, place.memory, bytes);
   return true;
@@ -175,11 +178,15 @@ namespace plumb::core {
 
 // Acquire: pairs with the release in finish(), where another thread may have seen the results in.
 [[gnu::always_inline]] inline bool Window::try_flush_local_all() {
-  return is_passive() && !busy_.load(std::memory_order_acquire) && --calls_until_duties > 0;
+  if (!is_passive() || busy_.load(std::memory_order_acquire)) [[unlikely]]
+    return false;
+  return --calls_until_duties > 0;
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush_local(int rank) {
-  return has_rank(rank) && try_flush_local_all();
+  if (!has_rank(rank)) [[unlikely]]
+    return false;
+  return try_flush_local_all();
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush_all() {
@@ -189,7 +196,9 @@ namespace plumb::core {
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush(int rank) {
-  return has_rank(rank) && try_flush_all();
+  if (!has_rank(rank)) [[unlikely]]
+    return false;
+  return try_flush_all();
 }
 
 }  // namespace plumb::core

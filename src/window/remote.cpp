@@ -14,8 +14,6 @@ constexpr std::uint64_t kLargestRingTransfer = 8 * kKiB;
 constexpr std::uint64_t kFewBlocks = 4;
 constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
 
-bool is_polling(const Peer& peer) { return peer.stream != nullptr && peer.stream->attentive(); }
-
 // Whether it has just the buffers that it needs, and is an atomic that needs no special care.
 bool is_well_formed(const PlainOperation& operation, std::uint64_t target_address) {
   const bool sends = operation.source != nullptr;
@@ -117,7 +115,7 @@ bool Window::try_send(const PlainOperation& operation) {
   }
   Peer& peer = state.team.peer(rank);
   const Lock lock = state.progress.lock();
-  if (operation.verb < Verb::accumulate && target.copyable && !is_polling(peer)) return false;
+  if (operation.verb < Verb::accumulate && target.copyable && !peer.is_polling()) return false;
   const bool was_stalled = peer.stalled;
   const std::uint64_t number =
       state.dispatcher.session(peer).try_submit(operation, context_, offset);
@@ -139,7 +137,7 @@ Status Window::run_remotely(int rank, const Access& access, bool copyable, bool&
   Peer& peer = state_->team.peer(rank);
   Lock lock = state_->progress.lock();
   TransportId carrier = peer.messenger.value_or(TransportId::self);
-  if (copyable && !access.is_atomic() && prefers_copy(peer, access)) {
+  if (copyable && !access.is_atomic() && prefers_copy(rank, access)) {
     PLUMB_LET(copied, copy(rank, access, bounced, lock));
     if (copied) carrier = peer.copier.value_or(carrier);
   } else {
@@ -156,8 +154,18 @@ Status Window::drop_for_lost(int rank) {
   return loss_of(state_->team.peer(rank), rank);
 }
 
-bool Window::prefers_copy(const Peer& peer, const Access& access) {
-  if (is_polling(peer) && access.bytes <= kLargestRingTransfer) return false;
+bool Window::prefers_copy(int rank, const Access& access) const {
+  if (state_->team.peer(rank).is_polling()) {
+    // A bounce copies twice, as the ring does, but on one processor.
+    const std::uint64_t remote =
+        targets_[rank].address + access.offset + access.target.footprint.first;
+    const Direction direction = access.sends() ? Direction::put : Direction::get;
+    const End& local = access.sends() ? access.source : access.result;
+    if (access.bytes <= kLargestRingTransfer ||
+        hits_cliff(direction, {local.first(), remote, access.bytes})) {
+      return false;
+    }
+  }
   return !has_many_short_blocks(access.target, access.bytes) &&
          !has_many_short_blocks(access.sends() ? access.source : access.result, access.bytes);
 }

@@ -33,15 +33,11 @@ Status malformed(const MessageHeader& header, std::string_view what) {
   return fail(Code::protocol, "a message of kind {} has {}", static_cast<int>(header.kind), what);
 }
 
-Status RunList::read(const MessageHeader& header, ConstBytes payload, const ServedWindow& window,
-                     std::uint64_t limit) {
+Status RunList::read_in_full(const MessageHeader& header, const ServedWindow& window,
+                             std::uint64_t limit) {
   if (header.argument == 0 || header.argument > limit) return malformed(header, "a bad length");
-  if (!header.has(kScattered)) {
-    only_ = {
-        .offset = static_cast<std::int64_t>(header.offset), .block = header.argument, .count = 1};
-    data_ = payload;
-    return check_run(only_, window);
-  }
+  if (!header.has(kScattered)) return check_run(only_, window);
+  const ConstBytes payload = data_;
   if (header.offset == 0 || header.offset > kMaxWireRuns ||
       run_list_bytes(header.offset) > payload.size()) {
     return malformed(header, "a bad number of runs");

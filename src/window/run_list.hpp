@@ -14,8 +14,15 @@ class RunList {
  public:
   // Succeeds only if every run is well formed and inside the window, and together they have
   // `header.argument` bytes, at most `limit`.
-  Status read(const MessageHeader& header, ConstBytes payload, const ServedWindow& window,
-              std::uint64_t limit);
+  [[gnu::always_inline]] Status read(const MessageHeader& header, ConstBytes payload,
+                                     const ServedWindow& window, std::uint64_t limit) {
+    only_ = {
+        .offset = static_cast<std::int64_t>(header.offset), .block = header.argument, .count = 1};
+    data_ = payload;
+    const bool plain = !header.has(kScattered) && !window.dynamic && header.argument - 1 < limit &&
+                       Region{0, window.bytes}.holds(header.offset, header.argument);
+    return plain ? Status() : read_in_full(header, window, limit);
+  }
 
   std::size_t size() const { return size_; }
   Run operator[](std::size_t index) const {
@@ -27,6 +34,8 @@ class RunList {
   ConstBytes data() const { return data_; }
 
  private:
+  Status read_in_full(const MessageHeader& header, const ServedWindow& window, std::uint64_t limit);
+
   std::size_t size_ = 1;
   Run only_;
   ConstBytes encoded_;

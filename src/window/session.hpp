@@ -29,10 +29,14 @@ class Session final : public PeerState {
     if (!queue_.empty() || !has_room()) return 0;
     emit_plain(engine_, peer_, operation, context, offset, 0);
     sent_ = ++submitted_;
+    const bool first_fetch = operation.result != nullptr && awaited_.empty();
     if (operation.result != nullptr) {
       await(sent_, operation.bytes).adjacent = static_cast<std::byte*>(operation.result);
     }
-    if (peer_.outbox.backlog() >= batch_bytes()) engine_.push(peer_);
+    // A target that polls its ring works on these while the program issues more, or flushes.
+    const std::size_t backlog = peer_.outbox.backlog();
+    const bool early = (first_fetch || backlog >= kEarlyBatchBytes) && peer_.is_polling();
+    if (early || backlog >= batch_bytes()) engine_.push(peer_);
     return submitted_;
   }
 
@@ -67,6 +71,7 @@ class Session final : public PeerState {
   };
 
   static constexpr std::size_t kLongestQueue = 256;
+  static constexpr std::size_t kEarlyBatchBytes = 512;
   // Bounds what answers can pile up in the target's outbox.
   static constexpr std::uint64_t kMostAwaitedBytes = kMiB;
   static constexpr std::uint64_t kCostOfAnswer = 256;

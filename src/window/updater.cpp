@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "kernels/copy.hpp"
 
 namespace plumb::core {
 namespace {
-
-struct alignas(kMaxElementBytes) AlignedElement {
-  std::array<std::byte, kMaxElementBytes> bytes{};
-};
 
 // How many of the run's blocks, from the first on, lie in the granule that holds the first.
 std::uint64_t blocks_in_granule(const Run& run) {
@@ -119,14 +116,12 @@ void Updater::update_misaligned(std::byte* target, const std::byte* operand,
 bool Updater::compare_and_swap(std::int64_t offset, const void* operand, const void* compare,
                                void* fetched) {
   const std::size_t size = info_of(element_).size;
-  AlignedElement expected;
-  AlignedElement old;
-  copy_bytes(expected.bytes.data(), compare, size);
+  std::array<std::byte, kMaxElementBytes> old{};
   if (!hold(offset, size)) return false;
   std::byte* const target = displaced(memory_.base, offset);
-  copy_bytes(old.bytes.data(), target, size);
-  if (old.bytes == expected.bytes) copy_bytes(target, operand, size);
-  copy_bytes(fetched, old.bytes.data(), size);
+  copy_bytes(old.data(), target, size);
+  if (std::memcmp(old.data(), compare, size) == 0) copy_bytes(target, operand, size);
+  copy_bytes(fetched, old.data(), size);
   return true;
 }
 

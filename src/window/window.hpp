@@ -167,11 +167,11 @@ class Window {
   // The mapped region of a dynamic window that this thread used last.
   struct RecentRegion {
     std::uint64_t context;
+    const Target* target;
     std::uint64_t generation;
-    std::uint64_t first;
-    std::uint64_t bytes;
-    std::byte* mapped;
-    int rank;
+    std::uint64_t first;  // It and `end` are addresses in the target's process.
+    std::uint64_t end;
+    std::uint64_t shift;  // From such an address to this process's.
   };
 
   Window(Runtime& runtime, Team team, Flavor flavor);
@@ -181,7 +181,7 @@ class Window {
   bool has_rank(int rank) const { return static_cast<unsigned>(rank) < size_; }
   bool is_passive() const { return passive_epochs_.load(std::memory_order_relaxed) != 0; }
   Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
-  Place locate_in_region(int rank, std::uint64_t address, std::uint64_t bytes) const;
+  Place locate_in_region(const Target& target, std::uint64_t address, std::uint64_t bytes) const;
   // Takes the stripe and counts the operation, if the place and the buffers are all aligned.
   Stripe* try_lock_element(const Place& place, std::size_t size, Alignment alignment,
                            std::uintptr_t buffers);
@@ -209,7 +209,7 @@ class Window {
   Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
   void note_submitted(int rank, std::uint64_t number, bool fetches);
   Status drop_for_lost(int rank);
-  static bool prefers_copy(const Peer& peer, const Access& access);
+  bool prefers_copy(int rank, const Access& access) const;
   Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
   Status send(int rank, const Access& access, Lock& lock);
 
