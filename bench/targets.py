@@ -156,7 +156,7 @@ def other_targets() -> Iterator[Target]:
 
     for row, column, case, count in (("windows", "allocated", "windows", 20),
                                      ("regions", "dynamic", "regions", 500),
-                                     ("bytes", "allocated", "put", 40000)):
+                                     ("bytes", "allocated", "put", 32 * MIB)):  # Both beyond the caches.
         yield Target("scaling", f"{10 * count} {row}, by {count}",
                      [Probe(column, f"{case}:{10 * count}")], 10, Probe(column, f"{case}:{count}"),
                      Against.ITSELF, slack=NOISE)

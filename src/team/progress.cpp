@@ -95,7 +95,7 @@ bool Progress::poll_quietly(const Lock& lock) {
 }
 
 bool Progress::poll(const Lock& lock) {
-  ++polls_;
+  polls_.store(polls() + 1, std::memory_order_relaxed);
   if (watcher_ == Watcher::agent) last_poll_ = Clock::now();
   if (!attentive_ && agent_.joinable()) set_attentive(true);
   return poll_quietly(lock);
@@ -130,7 +130,7 @@ void Progress::rouse_watcher(const Lock& /*lock*/) {
 
 void Progress::hand_over(const Lock& /*lock*/) {
   last_poll_ = {};
-  polls_seen_ = polls_;
+  polls_seen_ = polls();
   set_attentive(false);
   if (!agent_.joinable() || watcher_ == Watcher::agent) return;
   agent_bell_.fetch_add(1, std::memory_order_relaxed);
@@ -199,13 +199,28 @@ Status Progress::start_agent(const Lock& /*lock*/) {
   return status;
 }
 
+// Until a nap has passed without a poll, or the program hands over. It does not take the lock in
+// between, since that would stall the thread that polls.
+void Progress::nap(Lock& lock) {
+  const std::uint32_t rings = agent_bell_.load(std::memory_order_relaxed);
+  const auto rung = [&] { return agent_bell_.load(std::memory_order_relaxed) != rings; };
+  std::uint64_t seen = 0;
+  lock.unlock();
+  do {
+    seen = polls();
+    futex_wait(agent_bell_, rings, kAgentNap);
+  } while (!rung() && polls() != seen);
+  lock.lock();
+  if (!rung()) polls_seen_ = seen;
+}
+
 // Until requests pause, or a thread of the program takes over.
 void Progress::serve_burst(Lock& lock) {
   if (!poll_quietly(lock)) return;
   // A sleeper that was just woken, or another rank, needs this processor more.
   const auto spin = sleepers_ > 0 || crowded() ? Clock::duration() : Clock::duration(kAgentSpin);
   auto quiet_since = Clock::now();
-  while (!stopping_ && polls_ == polls_seen_) {
+  while (!stopping_ && polls() == polls_seen_) {
     lock.unlock();
     relax_processor();
     lock.lock();
@@ -221,20 +236,17 @@ void Progress::run_agent() {
   ask_for_short_slice();
   Lock held = lock();
   while (!stopping_) {
-    if (std::exchange(polls_seen_, polls_) != polls_ || watcher_ != Watcher::none) {
-      const std::uint32_t seen = agent_bell_.load(std::memory_order_relaxed);
-      held.unlock();
-      futex_wait(agent_bell_, seen, kAgentNap);
-      held.lock();
+    if (polls() != polls_seen_ || watcher_ != Watcher::none) {
+      nap(held);
       continue;
     }
     agent_serves_.store(true, std::memory_order_relaxed);
     serve_burst(held);
     agent_serves_.store(false, std::memory_order_relaxed);
-    if (stopping_ || polls_ != polls_seen_ || watcher_ != Watcher::none) continue;
+    if (stopping_ || polls() != polls_seen_ || watcher_ != Watcher::none) continue;
     set_attentive(false);
     watch(held, Watcher::agent, std::nullopt);
-    if (Clock::now() - last_poll_ > kPollingHorizon) polls_seen_ = polls_;
+    if (Clock::now() - last_poll_ > kPollingHorizon) polls_seen_ = polls();
   }
 }
 

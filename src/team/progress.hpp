@@ -72,7 +72,9 @@ class Progress {
   void watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit);
   void set_attentive(bool attentive);
   void run_agent();
+  void nap(Lock& lock);
   void serve_burst(Lock& lock);
+  std::uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
 
   Engine& engine_;
   void (*const drive_host_)();
@@ -80,6 +82,7 @@ class Progress {
   std::atomic<int> clients_ = 0;
   std::atomic<bool> crowded_ = false;
   std::atomic<bool> agent_serves_ = false;
+  std::atomic<std::uint64_t> polls_ = 0;  // By the program's threads. Changes under the lock.
 
   // The rest is under the engine's lock.
   Descriptor watcher_bell_;
@@ -87,8 +90,7 @@ class Progress {
   FutexWord events_ = 0;
   int sleepers_ = 0;
 
-  std::uint64_t polls_ = 0;       // By the program's threads.
-  std::uint64_t polls_seen_ = 0;  // While the two differ, the agent leaves the work to them.
+  std::uint64_t polls_seen_ = 0;  // While polls_ differs, the agent leaves the work to the program.
   Clock::time_point last_poll_;   // Kept only while the agent is the watcher.
   bool attentive_ = false;
 
