@@ -154,9 +154,10 @@ def other_targets() -> Iterator[Target]:
     yield race("launch", "start and end 64 ranks",
                Probe("allocated", "launch", ranks=64, bound=False))
 
+    # Both sizes of put exceed the caches, or the ratio would be that of two kinds of memory.
     for row, column, case, count in (("windows", "allocated", "windows", 20),
                                      ("regions", "dynamic", "regions", 500),
-                                     ("bytes", "allocated", "put", 32 * MIB)):  # Both beyond the caches.
+                                     ("bytes", "allocated", "put", 32 * MIB)):
         yield Target("scaling", f"{10 * count} {row}, by {count}",
                      [Probe(column, f"{case}:{10 * count}")], 10, Probe(column, f"{case}:{count}"),
                      Against.ITSELF, slack=NOISE)
