@@ -92,8 +92,12 @@ set(beside_ucx OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_device
 # The suite looks for leaks while the host's UCX is live, and cannot tell whose blocks it finds.
 # The native jobs above check the plugin for leaks.
 list(APPEND beside_ucx ASAN_OPTIONS=detect_leaks=0)
-# The scenarios, less those that only repeat a round trip thousands of times.
-set(scenarios "S??.*-*Shared*:*Heavy*:*Alone*:S04.*:S06.*:S18.*:S20.*:S21.*")
+if(PLUMB_FULL_SUITE)
+  set(filter "-*Shared*:Heavy*:Alone*")
+else()
+  # The scenarios, less those that only repeat a round trip thousands of times.
+  set(filter "S??.*-*Shared*:*Heavy*:*Alone*:S04.*:S06.*:S18.*:S20.*:S21.*")
+endif()
 # Over UCX's tcp, MPICH 4.0 can hang in its own MPI_Finalize: one rank waits in the launcher's
 # barrier while the others wait for it to close their connections.
 set(ways_openmpi ofi_rxm ucx_tcp)
@@ -102,8 +106,9 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   foreach(way IN LISTS ways_${host})
     string(SUBSTRING ${way} 0 3 transport)
     plumb_mpi_test(NAME fabrics.${host}.${way} HOST ${host} RANKS 4
-                   COMMAND $<TARGET_FILE:mpi_suite_${host}> "--gtest_filter=${scenarios}"
+                   COMMAND $<TARGET_FILE:mpi_suite_${host}> "--gtest_filter=${filter}"
                    ENVIRONMENT PLUMB_TRANSPORTS=${transport},self ${over_${way}} ${beside_${transport}}
+                               PLUMB_TEST_PROGRAMS=1
                    COUNTS ${transport}>0 shm=0 cma=0 tcp=0)
   endforeach()
 endforeach()
