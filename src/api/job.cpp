@@ -1,5 +1,7 @@
 // The life of the job and of its teams.
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -9,6 +11,7 @@
 #include "api/arguments.hpp"
 #include "api/handles.hpp"
 #include "base/counters.hpp"
+#include "base/report.hpp"
 #include "bootstrap/exchange.hpp"
 #include "memory/headroom.hpp"
 
@@ -96,6 +99,8 @@ plumb_status plumb_finalize() {
 
 void plumb_abort(int exit_status) {
   std::fflush(nullptr);
+  await_reader(STDOUT_FILENO);
+  await_reader(STDERR_FILENO);
   guarded(__func__, [&] {
     if (Exchange* launcher = this_job.launcher) launcher->abort(exit_status);
     return Status();

@@ -1,12 +1,16 @@
 #include "base/report.hpp"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <mutex>
 #include <set>
 #include <string>
+#include <thread>
 
 namespace plumb::core {
 
@@ -23,6 +27,17 @@ void warn_once(std::string_view text) {
   static auto& given = *new std::set<std::string, std::less<>>;
   const std::lock_guard lock(mutex);
   if (given.emplace(text).second) report_line(fmt::format("plumb: warning: {}", text));
+}
+
+void await_reader(int fd) {
+  struct stat file {};
+  if (::fstat(fd, &file) != 0 || !S_ISFIFO(file.st_mode)) return;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  int unread = 0;
+  while (::ioctl(fd, FIONREAD, &unread) == 0 && unread > 0 &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 }  // namespace plumb::core

@@ -1,5 +1,7 @@
 #include "mpi/errors.hpp"
 
+#include <unistd.h>
+
 #include <map>
 #include <mutex>
 #include <string>
@@ -78,6 +80,7 @@ int raise_on(Handle object, GetHandler get_handler, CallHandler call_handler, st
   int code = failure.error_class;
   if (has_fatal_handler(object, get_handler)) {
     core::report_line(fmt::format("plumb: {}", text));
+    core::await_reader(STDERR_FILENO);
   } else {
     code = code_with_text(failure.error_class, text);
   }

@@ -71,5 +71,5 @@ int main(int argc, char** argv) {
   MPI_Error_string(pending_call(moment, window), message, &length);
   printf("survivor: %s\n", message);
   fflush(stdout);
-  return MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  _exit(EXIT_FAILURE);  // After MPI_Abort, Hydra may drop that line.
 }
