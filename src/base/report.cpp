@@ -1,10 +1,12 @@
 #include "base/report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <mutex>
@@ -15,9 +17,10 @@
 namespace plumb::core {
 
 void report_line(std::string_view line) {
-  fmt::memory_buffer text;  // A line of usual length needs no heap.
-  fmt::format_to(std::back_inserter(text), "{}\n", line);
-  while (::write(STDERR_FILENO, text.data(), text.size()) < 0 && errno == EINTR) {
+  char newline = '\n';
+  // writev() only reads the pieces. Joining them would need the heap, which may be exhausted.
+  const std::array<iovec, 2> pieces{{{const_cast<char*>(line.data()), line.size()}, {&newline, 1}}};
+  while (::writev(STDERR_FILENO, pieces.data(), pieces.size()) < 0 && errno == EINTR) {
   }
 }
 

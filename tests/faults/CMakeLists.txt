@@ -13,7 +13,7 @@ endforeach()
 function(add_fault_test name filter)
   add_test(NAME faults.${name} COMMAND ${ARGN} $<TARGET_FILE:faults_test> "--gtest_filter=${filter}")
   set(fabrics "PLUMB_PLUGIN_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plumb" "FI_PROVIDER=tcp,ofi_rxm"
-              UCX_TLS=tcp)
+              UCX_TLS=tcp "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp'")
   set_tests_properties(faults.${name} PROPERTIES TIMEOUT 300 LABELS faults
                                                  ENVIRONMENT "${PLUMB_LOOPBACK_ONLY};${fabrics}")
 endfunction()
