@@ -9,6 +9,7 @@ Status Window::barrier(const Status& mine) {
   NodeBarrier* const shared = state_->node_barrier;
   if (shared == nullptr) return state_->team.agree(mine);
 
+  publish_own_accesses();
   const std::uint32_t number = ++state_->barriers;
   const std::uint32_t goal = number * size_;
   // Relaxed: the arrival below publishes it.
@@ -67,6 +68,7 @@ Status Window::post(std::span<const int> origins, Assertions assertions) {
     return fail(Code::sync, "post while an exposure epoch is open; call {} first",
                 epoch() == Epoch::fence ? "fence" : "wait");
   }
+  publish_own_accesses();
   state_->posted_ranks.assign(origins.begin(), origins.end());
   state_->exposed.store(true, std::memory_order_relaxed);
   Epoch after_fence = Epoch::after_fence;

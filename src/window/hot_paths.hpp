@@ -164,7 +164,7 @@ namespace plumb::core {
 }
 
 [[gnu::always_inline]] inline bool Window::try_unlock(int rank) {
-  if (!has_rank(rank) || epoch() != Epoch::none) return false;
+  if (!has_rank(rank) || rank == rank_ || epoch() != Epoch::none) return false;
   Target& target = targets_[static_cast<unsigned>(rank)];
   if (target.control == nullptr || !target.open.load(std::memory_order_relaxed) ||
       !try_flush_local_all()) {

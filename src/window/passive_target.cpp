@@ -85,6 +85,7 @@ Status Window::unlock(int rank) {
     return fail(Code::sync, "unlock of rank {}, which this process has not locked by lock", rank);
   }
   target.open.store(false, std::memory_order_relaxed);
+  if (rank == rank_) publish_own_accesses();
   Status status = release({&rank, 1});
   end_lock_epoch();
   attend_to_duties();
@@ -141,6 +142,7 @@ Status Window::lock_all(Assertions assertions) {
 
 Status Window::unlock_all() {
   if (epoch() != Epoch::lock_all) return fail(Code::sync, "unlock_all without lock_all");
+  publish_own_accesses();
   Status status;
   if (std::exchange(state_->defers_locks, false)) {
     status = release(state_->late_locked_ranks);

@@ -71,6 +71,12 @@ void Window::see_served_updates() {
   if (state_->uses_messages) state_->progress.poll(state_->progress.lock());
 }
 
+// The other way round. A peer's next message is ordered after the program's accesses through that
+// peer, which is true of the processor but more than C++ or ThreadSanitizer knows.
+void Window::publish_own_accesses() {
+  if (state_->uses_messages) const Lock lock = state_->progress.lock();
+}
+
 void Window::sync() {
   complete_stores();
   see_served_updates();

@@ -197,6 +197,7 @@ class Window {
   }
   void do_duties();
   void see_served_updates();
+  void publish_own_accesses();
 
   // operations.cpp
   bool try_accumulate_many(int rank, std::int64_t displacement, const void* source, void* result,

@@ -47,8 +47,9 @@ function(plumb_mpi_test)
 
   plumb_host_environment(environment)
   set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  # ThreadSanitizer does not see the host's atomics, so it must not judge the host's calls of libc.
   list(APPEND environment PLUMB_STATS=1 "LSAN_OPTIONS=suppressions='${here}/lsan.supp'"
-       "TSAN_OPTIONS=halt_on_error=1:suppressions='${here}/tsan.supp'" ${arg_ENVIRONMENT})
+       TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 ${arg_ENVIRONMENT})
   list(APPEND arg_LABELS mpi)
   # run_job.py ends a late job through its launcher, which leaves no rank behind. CTest would not.
   math(EXPR last_resort "${arg_TIMEOUT} + 30")
