@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include <algorithm>
-#include <barrier>
 #include <thread>
 
 #include "bootstrap/exchange.hpp"
@@ -16,17 +16,19 @@ std::vector<Gathered> gather_on_threads(const std::vector<ByteString>& contribut
   const int size = static_cast<int>(contributions.size());
   std::vector<ConstBytes> offered(contributions.size());
   std::vector<Gathered> results(contributions.size(), fail(Code::system, "no result"));
-  std::barrier<> together(size);
+  // std::barrier throws now and then under qemu-sparc64, where its futex call gives EFAULT.
+  pthread_barrier_t together;
+  ::pthread_barrier_init(&together, nullptr, size);
   const auto run_rank = [&](int rank) {
     const auto exchange = exchange_over(rank, size, [&](ConstBytes mine, Bytes all) {
       offered[rank] = mine;
-      together.arrive_and_wait();
+      ::pthread_barrier_wait(&together);
       auto next = all.begin();
       for (const ConstBytes theirs : offered) {
         EXPECT_EQ(theirs.size() * offered.size(), all.size());
         next = std::copy(theirs.begin(), theirs.end(), next);
       }
-      together.arrive_and_wait();
+      ::pthread_barrier_wait(&together);
       return Status();
     });
     results[rank] = exchange->all_gather(contributions[rank]);
@@ -35,6 +37,7 @@ std::vector<Gathered> gather_on_threads(const std::vector<ByteString>& contribut
   threads.reserve(contributions.size());
   for (int rank = 0; rank < size; ++rank) threads.emplace_back(run_rank, rank);
   for (std::thread& thread : threads) thread.join();
+  ::pthread_barrier_destroy(&together);
   return results;
 }
 
