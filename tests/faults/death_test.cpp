@@ -202,6 +202,31 @@ TEST_P(Death, WhileItIsTheTargetOfTransfers) {
   });
 }
 
+// A fabric that has seen the end already refuses a copy when it is posted, not when it completes.
+TEST_P(Death, BeforeItIsTheTargetOfTransfers) {
+  for (const auto pause : {0ms, 20ms}) {
+    run_job({.transports = GetParam(), .timeout = kShortTimeout, .deaths = 1}, [&](Rank& rank) {
+      rank.join();
+      Cells cells;
+      MUST(cells.make(rank, Flavor::created));
+      MUST(plumb_lock_all(cells.window, 0));
+      const auto get = [&] {
+        const plumb_status issued = plumb_get(cells.window, kVictim, 0, cells.own, Cells::kBytes);
+        return issued != PLUMB_OK ? issued : plumb_flush(cells.window, kVictim);
+      };
+      if (rank.me == 0) {  // Rank 2 has no route yet.
+        MUST(get());
+      }
+      rank.meet();
+      if (rank.me == kVictim) Rank::die();
+      rank.await_end_of(kVictim);
+      std::this_thread::sleep_for(pause);
+      expect_victim_is_named(get());
+      expect_victim_is_named(get());
+    });
+  }
+}
+
 TEST_P(Death, ByExitWithoutFreeingAnything) {
   run_job({.ranks = 2, .transports = GetParam(), .timeout = kShortTimeout}, [](Rank& rank) {
     rank.join();

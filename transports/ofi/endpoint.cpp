@@ -204,8 +204,20 @@ Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned, Oper
     return true;
   }
   release(operation);
-  if (returned == -FI_EAGAIN) return false;
-  return outcome(call, returned);
+  switch (-returned) {
+    case FI_EAGAIN:
+      return false;
+    case FI_ECONNABORTED:
+    case FI_ECONNREFUSED:
+    case FI_ECONNRESET:
+    case FI_EHOSTUNREACH:
+    case FI_ENOTCONN:
+    case FI_ESHUTDOWN:
+    case FI_ETIMEDOUT:
+      return fabric::broken_link("libfabric", ::fi_strerror(static_cast<int>(-returned)));
+    default:
+      return outcome(call, returned);
+  }
 }
 
 void Endpoint::release(Operation& operation) {

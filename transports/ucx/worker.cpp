@@ -141,7 +141,9 @@ ucp_request_param_t Worker::next_request() const {
 Result<bool> Worker::track(std::string_view call, ucs_status_ptr_t request, const Tally& tally) {
   if (request == nullptr) return true;  // Done already, and no callback follows.
   if (UCS_PTR_IS_ERR(request)) {
-    return fail(Code::peer_failed, "{}: {}", call, ::ucs_status_string(UCS_PTR_STATUS(request)));
+    const ucs_status_t status = UCS_PTR_STATUS(request);
+    return status == UCS_ERR_NO_MEMORY ? outcome(call, status)
+                                       : fabric::broken_link("UCX", ::ucs_status_string(status));
   }
   *operations_.take() = {.owner = this, .tally = tally};
   ++tally->pending;
