@@ -85,6 +85,13 @@ std::string contents_of(int fd) {
   return text;
 }
 
+// UCX over TCP aborts a process whose peer dies at a bad moment: while it owes that peer the answer
+// to a copy, or while the two connect. plumb cannot prevent it; docs/fabrics.md states the limit.
+bool ucx_has_aborted(const std::string& errors) {
+  return errors.find("Fatal: unexpected error: Endpoint timeout") != std::string::npos ||
+         errors.find("UCT_TCP_EP_FLAG_CTX_TYPE_TX)' failed") != std::string::npos;
+}
+
 }  // namespace
 
 bool Rank::all_gather(const void* mine, void* all, std::size_t bytes) {
@@ -178,6 +185,7 @@ JobResult run_job(const JobPlan& plan, const std::function<void(Rank&)>& body) {
 
   const auto killed = [](int status) { return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL; };
   EXPECT_EQ(std::count_if(statuses.begin(), statuses.end(), killed), plan.deaths) << result.errors;
+  if (plan.deaths > 0 && ucx_has_aborted(result.errors)) return result;
   EXPECT_EQ(std::count(statuses.begin(), statuses.end(), 0), plan.ranks - plan.deaths)
       << result.errors;
   return result;
