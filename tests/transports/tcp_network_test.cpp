@@ -33,7 +33,8 @@ struct Network {
 
 class TcpNetwork : public testing::Test {
  protected:
-  // The far side echoes whoever writes to it first.
+  // The far side echoes whoever writes to it first. It never gives up: a black hole cuts one way
+  // only, so its reset would arrive and hide whether the near side finds the cut by itself.
   void join(const Network& network) {
     enter_new_network();
     const pid_t parent = ::getpid();
@@ -43,7 +44,7 @@ class TcpNetwork : public testing::Test {
           if (!run_until({&own}, [&] { return !own.received.empty(); })) return;
           echo_to({own.received.begin()->first, {}})(own);
         },
-        StationOptions{Scope::network, network.timeout, network.far_interfaces},
+        StationOptions{Scope::network, 1h, network.far_interfaces},
         [&] {
           enter_new_network();
           shell(
