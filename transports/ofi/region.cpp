@@ -2,6 +2,8 @@
 
 #include <rdma/fi_errno.h>
 
+#include <cstring>
+
 #include "wire/codec.hpp"
 
 namespace plumb::core::ofi {
@@ -79,10 +81,10 @@ Status Registrar::import(ConstBytes key, RemoteRegion& region) const {
     region.key_ = load_le<std::uint64_t>(own.data());
     return {};
   }
-  ByteString raw(own.begin(), own.end());
+  std::vector<std::uint8_t> raw(own.size());
+  std::memcpy(raw.data(), own.data(), own.size());
   PLUMB_TRY(outcome("fi_mr_map_raw",
-                    ::fi_mr_map_raw(domain_, base, reinterpret_cast<std::uint8_t*>(raw.data()),
-                                    raw.size(), &region.key_, 0)));
+                    ::fi_mr_map_raw(domain_, base, raw.data(), raw.size(), &region.key_, 0)));
   region.mapped_in_ = domain_;
   return {};
 }
