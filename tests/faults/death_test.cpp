@@ -46,6 +46,11 @@ plumb_status add_ones_and_flush(const Cells& cells, int target) {
   return issued != PLUMB_OK ? issued : plumb_flush(cells.window, target);
 }
 
+plumb_status get_and_flush(const Cells& cells, int target, std::vector<std::int64_t>& fetched) {
+  const plumb_status issued = plumb_get(cells.window, target, 0, fetched.data(), Cells::kBytes);
+  return issued != PLUMB_OK ? issued : plumb_flush(cells.window, target);
+}
+
 class Death : public EachTransportSet {
  protected:
   using Setup = std::function<void(Rank&, Cells&)>;
@@ -194,9 +199,8 @@ TEST_P(Death, WhileItIsTheTargetOfTransfers) {
     std::vector<std::int64_t> fetched(Cells::kCells);
     plumb_status status = PLUMB_OK;
     while (status == PLUMB_OK) {
-      status = rank.me == 0 ? add_ones(cells, kVictim)
-                            : plumb_get(cells.window, kVictim, 0, fetched.data(), Cells::kBytes);
-      if (status == PLUMB_OK) status = plumb_flush(cells.window, kVictim);
+      status = rank.me == 0 ? add_ones_and_flush(cells, kVictim)
+                            : get_and_flush(cells, kVictim, fetched);
     }
     expect_victim_is_named(status);
   });
@@ -210,19 +214,17 @@ TEST_P(Death, BeforeItIsTheTargetOfTransfers) {
       Cells cells;
       MUST(cells.make(rank, Flavor::created));
       MUST(plumb_lock_all(cells.window, 0));
-      const auto get = [&] {
-        const plumb_status issued = plumb_get(cells.window, kVictim, 0, cells.own, Cells::kBytes);
-        return issued != PLUMB_OK ? issued : plumb_flush(cells.window, kVictim);
-      };
-      if (rank.me == 0) {  // Rank 2 has no route yet.
-        MUST(get());
+      std::vector<std::int64_t> fetched(Cells::kCells);
+      // Rank 0 opens its route before the death, and rank 2 after it.
+      if (rank.me == 0) {
+        MUST(get_and_flush(cells, kVictim, fetched));
       }
       rank.meet();
       if (rank.me == kVictim) Rank::die();
       rank.await_end_of(kVictim);
       std::this_thread::sleep_for(pause);
-      expect_victim_is_named(get());
-      expect_victim_is_named(get());
+      expect_victim_is_named(get_and_flush(cells, kVictim, fetched));
+      expect_victim_is_named(get_and_flush(cells, kVictim, fetched));
     });
   }
 }
