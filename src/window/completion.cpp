@@ -1,5 +1,7 @@
 // Waiting for operations: flushes, and the tickets behind requests.
 
+#include <limits>
+
 #include "window/window_state.hpp"
 
 namespace plumb::core {
@@ -22,7 +24,7 @@ void Window::mark_busy(int rank) {
 
 void Window::mark_idle_if_complete(int rank) {
   Target& target = targets_[rank];
-  if (target.busy_index < 0 || target.copying ||
+  if (target.busy_index < 0 || target.copying || target.awaits_lock() ||
       !state_->session(rank).is_complete(target.last_operation)) {
     return;
   }
@@ -32,6 +34,12 @@ void Window::mark_idle_if_complete(int rank) {
   busy.pop_back();
   // Release: publishes the results to the acquire in try_flush_local_all().
   if (busy.empty()) busy_.store(false, std::memory_order_release);
+}
+
+// An operation is lost, and a program that checks only its flushes must learn of that too.
+void Window::never_complete(int rank) {
+  targets_[rank].last_operation = std::numeric_limits<std::uint64_t>::max();
+  mark_busy(rank);
 }
 
 bool Window::is_locally_complete(int rank) {
@@ -74,6 +82,7 @@ Status Window::finish(std::span<const int> ranks, Depth depth, Lock& lock) {
   for (const int rank : ranks) {
     const Target& target = targets_[rank];
     if (target.busy_index < 0) continue;
+    if (epoch() == Epoch::none && target.awaits_lock()) PLUMB_TRY(take_deferred_lock(rank, lock));
     // Again, since other threads may have added operations during the earlier waits.
     urge(rank, depth, lock);
     const Session& session = state_->session(rank);

@@ -152,7 +152,9 @@ namespace plumb::core {
 }
 
 [[gnu::always_inline]] inline bool Window::try_lock(LockKind kind, int rank) {
-  if (!has_rank(rank) || rank == rank_ || epoch() > Epoch::after_fence) return false;
+  if (!has_rank(rank) || rank == rank_ || epoch() > Epoch::after_fence || deferred_a_lock) {
+    return false;
+  }
   Target& target = targets_[static_cast<unsigned>(rank)];
   const bool exclusive = kind == LockKind::exclusive;
   if (target.control == nullptr || target.hold.load(std::memory_order_acquire) != Hold::none ||

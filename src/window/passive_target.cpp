@@ -17,7 +17,10 @@ Result<LockWord::Verdict> Window::attempt_lock(int rank, const LockWord::Attempt
 
 Status Window::acquire(int rank, bool exclusive) {
   PLUMB_LET(verdict, attempt_lock(rank, {.exclusive = exclusive}));
-  if (verdict == LockWord::Verdict::granted) return {};
+  return verdict == LockWord::Verdict::granted ? Status() : retry_lock(rank, exclusive, verdict);
+}
+
+Status Window::retry_lock(int rank, bool exclusive, LockWord::Verdict verdict) {
   LockWaiter waiter(exclusive);
   Wait wait = state_->wait_for(Wait::kAnyRank);  // Nobody knows who holds it.
   while (verdict != LockWord::Verdict::granted) {
@@ -53,6 +56,11 @@ Status Window::release(std::span<const int> ranks) {
   if (ranks.empty()) return {};
   const Target& first = targets_[ranks.front()];
   Status status;
+  if (first.awaits_lock()) {
+    Lock lock = state_->progress.lock();
+    status = take_deferred_lock(ranks.front(), lock, true);
+    if (!status.ok()) targets_[ranks.front()].let_go();  // Or finish() would wait for it again.
+  }
   if (first.control == nullptr && first.holds_lock()) status = release_by_message(ranks);
   status.keep_first(finish(ranks, Depth::remote));
 
@@ -70,8 +78,11 @@ Status Window::lock(LockKind kind, int rank, Assertions assertions) {
   }
   Hold hold = Hold::unchecked;
   if (!assertions.no_check) {
-    hold = kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
-    PLUMB_TRY(acquire(rank, kind == LockKind::exclusive));
+    const bool exclusive = kind == LockKind::exclusive;
+    PLUMB_TRY(take_earlier_lock());
+    if (try_defer_lock(rank, exclusive)) return {};
+    PLUMB_TRY(acquire(rank, exclusive));
+    hold = exclusive ? Hold::exclusive : Hold::shared;
   }
   if (rank == rank_) see_served_updates();
   begin_lock_epoch(target, hold);
@@ -114,7 +125,7 @@ Status Window::acquire_mapped_locks() {
 }
 
 // Before the first operation of a lock_all epoch on a rank that is not mapped.
-Status Window::acquire_deferred_lock(int rank) {
+Status Window::acquire_late_lock(int rank) {
   std::atomic<Hold>& hold = targets_[rank].hold;
   if (hold.load(std::memory_order_acquire) == Hold::shared) return {};
   Lock lock = state_->progress.lock();
@@ -132,9 +143,12 @@ Status Window::acquire_deferred_lock(int rank) {
 
 Status Window::lock_all(Assertions assertions) {
   if (is_passive() || epoch() > Epoch::after_fence) return check_no_epoch("lock_all", false);
-  if (!assertions.no_check) PLUMB_TRY(acquire_mapped_locks());
+  if (!assertions.no_check) {
+    PLUMB_TRY(take_earlier_lock());
+    PLUMB_TRY(acquire_mapped_locks());
+  }
   see_served_updates();
-  state_->defers_locks = !assertions.no_check;
+  state_->locks_late = !assertions.no_check;
   epoch_.store(Epoch::lock_all, std::memory_order_relaxed);
   passive_epochs_.store(1, std::memory_order_relaxed);
   return {};
@@ -144,7 +158,7 @@ Status Window::unlock_all() {
   if (epoch() != Epoch::lock_all) return fail(Code::sync, "unlock_all without lock_all");
   publish_own_accesses();
   Status status;
-  if (std::exchange(state_->defers_locks, false)) {
+  if (std::exchange(state_->locks_late, false)) {
     status = release(state_->late_locked_ranks);
     state_->late_locked_ranks.clear();
     status.keep_first(release(state_->mapped_ranks));

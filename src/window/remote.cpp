@@ -1,7 +1,5 @@
 // Operations on memory that this process cannot address: by a copy transport, or by messages.
 
-#include <limits>
-
 #include "window/copier.hpp"
 #include "window/window_state.hpp"
 
@@ -106,13 +104,14 @@ bool Window::try_send(const PlainOperation& operation) {
   std::uint64_t offset = 0;
   if (target.mapped != nullptr || operation.bytes - 1 >= kLargestRingTransfer || state.audited ||
       (epoch() < Epoch::fence && !target.open.load(std::memory_order_relaxed)) ||
-      (state.defers_locks && target.hold.load(std::memory_order_acquire) != Hold::shared) ||
+      (state.locks_late && target.hold.load(std::memory_order_acquire) != Hold::shared) ||
       __builtin_mul_overflow(static_cast<std::uint64_t>(operation.displacement), target.unit,
                              &offset) ||
       !Region{0, target.bytes}.holds(offset, operation.bytes) ||
       !is_well_formed(operation, target.address + offset)) {
     return false;
   }
+  if (target.awaits_lock()) return try_defer_operation(operation, offset);
   Peer& peer = state.team.peer(rank);
   const Lock lock = state.progress.lock();
   if (operation.verb < Verb::accumulate && target.copyable && !peer.is_polling()) return false;
@@ -133,9 +132,10 @@ void Window::note_submitted(int rank, std::uint64_t number, bool fetches) {
 }
 
 Status Window::run_remotely(int rank, const Access& access, bool copyable, bool& bounced) {
-  if (state_->defers_locks) PLUMB_TRY(acquire_deferred_lock(rank));
+  if (state_->locks_late) PLUMB_TRY(acquire_late_lock(rank));
   Peer& peer = state_->team.peer(rank);
   Lock lock = state_->progress.lock();
+  if (targets_[rank].awaits_lock()) PLUMB_TRY(take_deferred_lock(rank, lock));
   TransportId carrier = peer.messenger.value_or(TransportId::self);
   if (copyable && !access.is_atomic() && prefers_copy(rank, access)) {
     PLUMB_LET(copied, copy(rank, access, bounced, lock));
@@ -147,10 +147,8 @@ Status Window::run_remotely(int rank, const Access& access, bool copyable, bool&
   return {};
 }
 
-// The operation never completes, so a program that checks only its flushes learns of the loss too.
 Status Window::drop_for_lost(int rank) {
-  targets_[rank].last_operation = std::numeric_limits<std::uint64_t>::max();
-  mark_busy(rank);
+  never_complete(rank);
   return loss_of(state_->team.peer(rank), rank);
 }
 

@@ -123,8 +123,34 @@ void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes paylo
     }
     return;
   }
-  if (const Status status = serve(request); !status.ok()) refuse(from, header, status);
+  const Status status = header.has(kLockFirst | kUnlockAfter) && request.window != nullptr
+                            ? serve_with_lock(request)
+                            : serve(request);
+  if (!status.ok()) refuse(from, header, status);
   if (!request.answered && wants_answer(header)) answer(request, 0);
+}
+
+// An operation's own answer has the verdict `granted`.
+Status Responder::serve_with_lock(Request& request) {
+  static_assert(LockWord::Verdict::granted == LockWord::Verdict{});
+  const MessageHeader& header = request.header;
+  if (header.kind < MessageKind::put || header.kind > MessageKind::compare_and_swap) {
+    return malformed(header, "an operation's flags");
+  }
+  LockWord& lock = request.window->control->lock;
+  const bool exclusive = header.has(kExclusive);
+  if (header.has(kLockFirst)) {
+    const LockWord::Verdict verdict = lock.try_acquire({.exclusive = exclusive});
+    if (verdict != LockWord::Verdict::granted) {
+      answer(request, 0, static_cast<std::uint64_t>(verdict));
+      return {};
+    }
+  } else if (!lock.is_held(exclusive)) {
+    return malformed(header, "no lock to release");
+  }
+  Status status = serve(request);
+  if (header.has(kUnlockAfter)) lock.release(exclusive);
+  return status;
 }
 
 Status Responder::serve(Request& request) {
@@ -183,6 +209,7 @@ Bytes Responder::place(Peer& from, const MessageHeader& header) {
   if (status.ok() && header.argument != header.payload_bytes) {
     status = malformed(header, "a bad payload");
   }
+  if (header.has(kLockFirst | kUnlockAfter)) status = malformed(header, "a lock with bulk data");
   if (window != nullptr && status.ok()) {
     return {displaced(window->base, runs[0].offset), header.payload_bytes};
   }
@@ -199,7 +226,8 @@ Status Responder::get(Request& request) {
   RunList runs;
   PLUMB_TRY(runs.read(header, request.payload, *request.window,
                       header.has(kScattered) ? kMaxPayloadBytes : kMaxBulkBytes));
-  if (!header.has(kScattered) && header.argument >= kLeastLentAnswer) {
+  // A loan is read later, which must not be after the unlock.
+  if (!header.has(kScattered | kUnlockAfter) && header.argument >= kLeastLentAnswer) {
     request.answered = true;
     engine_.lend(request.from, {.kind = MessageKind::reply},
                  {displaced(request.window->base, runs[0].offset), header.argument});

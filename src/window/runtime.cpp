@@ -14,6 +14,7 @@ struct Runtime::Parts {
   const pid_t owner = ::getpid();
   Engine engine;
   Dispatcher dispatcher{engine};
+  std::vector<Window*> deferring_windows;
   Progress progress;  // Last, since it polls the others until it ends.
 };
 
@@ -34,5 +35,7 @@ bool Runtime::serve() { return parts_->progress.poll_if_needed(); }
 Progress& Runtime::progress() const { return parts_->progress; }
 
 Dispatcher& Runtime::dispatcher() const { return parts_->dispatcher; }
+
+std::vector<Window*>& Runtime::deferring_windows() const { return parts_->deferring_windows; }
 
 }  // namespace plumb::core

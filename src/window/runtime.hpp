@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/status.hpp"
 #include "bootstrap/exchange.hpp"
@@ -10,6 +11,7 @@ namespace plumb::core {
 
 class Dispatcher;
 class Progress;
+class Window;
 
 // All that a front door starts once per process. Outlives its teams and windows.
 class Runtime {
@@ -33,6 +35,8 @@ class Runtime {
 
   Progress& progress() const;
   Dispatcher& dispatcher() const;
+  // Those with a DeferredLock that nobody has asked for yet. Under the engine's lock.
+  std::vector<Window*>& deferring_windows() const;
 
  private:
   struct Parts;

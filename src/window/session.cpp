@@ -66,9 +66,19 @@ void Session::request_completion() {
   engine_.push(peer_);
 }
 
-std::shared_ptr<const Answer> Session::ask(const MessageHeader& header) {
+std::shared_ptr<const Answer> Session::ask(const MessageHeader& header, ConstBytes payload) {
+  engine_.append(peer_, header, payload);
+  return push_request();
+}
+
+std::shared_ptr<const Answer> Session::ask(const PlainOperation& operation, std::uint64_t context,
+                                           std::uint64_t offset, std::uint8_t flags) {
+  emit_plain(engine_, peer_, operation, context, offset, flags);
+  return push_request();
+}
+
+std::shared_ptr<const Answer> Session::push_request() {
   auto answer = std::make_shared<Answer>();
-  engine_.append(peer_, header);
   await(sent_).answer = answer;
   engine_.push(peer_);
   return answer;

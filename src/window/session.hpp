@@ -9,7 +9,7 @@
 
 namespace plumb::core {
 
-// The answer to a request that moves no data of the program.
+// The answer to a request, for a caller that waits for it.
 struct Answer {
   bool arrived = false;
   std::uint64_t argument = 0;
@@ -51,7 +51,10 @@ class Session final : public PeerState {
   // Makes sure that an answer is coming that completes all operations so far.
   void request_completion();
   // Sends a record that has an answer, ahead of the queue.
-  std::shared_ptr<const Answer> ask(const MessageHeader& header);
+  std::shared_ptr<const Answer> ask(const MessageHeader& header, ConstBytes payload = {});
+  // The same for a checked operation. What it fetches is the answer's payload.
+  std::shared_ptr<const Answer> ask(const PlainOperation& operation, std::uint64_t context,
+                                    std::uint64_t offset, std::uint8_t flags);
 
   // The operation's source may be reused.
   bool is_sent(std::uint64_t number) const { return number <= sent_; }
@@ -95,6 +98,7 @@ class Session final : public PeerState {
     return awaited;
   }
   bool send(Transfer& transfer, std::uint64_t& budget);
+  std::shared_ptr<const Answer> push_request();
   void acknowledge_if_wanted();
   void reject_reply();
 

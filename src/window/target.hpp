@@ -10,14 +10,19 @@
 
 namespace plumb::core {
 
-// What this process has of one rank's lock.
-enum class Hold : std::uint8_t { none, pending, shared, exclusive, unchecked };
+// What this process has of one rank's lock. A thread is asking for a `pending` one.
+enum class Hold : std::uint8_t { none, deferred, pending, shared, exclusive, unchecked };
 
 // One rank of a window, as an origin sees it. The route is settled when the window is made.
 struct Target {
   bool holds_lock() const {
     const Hold held = hold.load(std::memory_order_relaxed);
     return held == Hold::shared || held == Hold::exclusive;
+  }
+  // Acquire: pairs with the store of the thread that got the lock.
+  bool awaits_lock() const {
+    const Hold held = hold.load(std::memory_order_acquire);
+    return held == Hold::deferred || held == Hold::pending;
   }
   // A lock that was taken by message has been released by message before.
   void let_go() {

@@ -31,6 +31,7 @@ Window::Window(Runtime& runtime, Team team, Flavor flavor)
 Window::~Window() {
   const Lock lock = state_->progress.lock();
   state_->dispatcher.responder().remove(context_);
+  std::erase(state_->deferring_windows, this);
   if (state_->uses_messages) state_->progress.add_clients(-1);
   // These call into transports, so they go under the lock.
   state_->exposures.clear();

@@ -223,6 +223,7 @@ class Window {
   // completion.cpp
   void mark_busy(int rank);
   void mark_idle_if_complete(int rank);
+  void never_complete(int rank);
   bool is_locally_complete(int rank);
   bool copies_are_settled(int rank, Status& failure);
   void urge(int rank, Depth depth, const Lock& lock);
@@ -237,10 +238,18 @@ class Window {
   // passive_target.cpp
   Result<LockWord::Verdict> attempt_lock(int rank, const LockWord::Attempt& attempt);
   Status acquire(int rank, bool exclusive);
+  Status retry_lock(int rank, bool exclusive, LockWord::Verdict verdict);
   Status acquire_mapped_locks();
-  Status acquire_deferred_lock(int rank);
+  Status acquire_late_lock(int rank);
   Status release(std::span<const int> ranks);
   Status release_by_message(std::span<const int> ranks);
+
+  // deferred_lock.cpp
+  bool try_defer_lock(int rank, bool exclusive);
+  bool try_defer_operation(const PlainOperation& operation, std::uint64_t offset);
+  Status run_deferred_operation(const PlainOperation& operation, bool unlock, Lock& lock);
+  Status take_deferred_lock(int rank, Lock& lock, bool unlock = false);
+  Status take_earlier_lock();
 
   // active_target.cpp
   Status barrier(const Status& mine);
@@ -252,6 +261,8 @@ class Window {
   // Flushes and syncs left to this thread before one also serves peers and the host MPI.
   [[gnu::tls_model("initial-exec")]] static inline thread_local int calls_until_duties = 0;
   [[gnu::tls_model("initial-exec")]] static inline thread_local RecentRegion recent_region{};
+  // Set by a thread's lock that is deferred, and cleared by its next one.
+  [[gnu::tls_model("initial-exec")]] static inline thread_local bool deferred_a_lock = false;
 
   // The three atomics are relaxed where they are only read: the program orders its epoch calls
   // before its operations, and a thread flushes what it knows to have been issued.

@@ -5,6 +5,7 @@
 
 #include "memory/segment.hpp"
 #include "team/wait.hpp"
+#include "window/deferred_lock.hpp"
 #include "window/dispatcher.hpp"
 #include "window/peer_heaps.hpp"
 #include "window/served_window.hpp"
@@ -24,6 +25,7 @@ struct WindowState {
       : progress(runtime.progress()),
         engine(progress.engine()),
         dispatcher(runtime.dispatcher()),
+        deferring_windows(runtime.deferring_windows()),
         team(std::move(own_team)) {}
 
   Session& session(int rank) { return dispatcher.session(team.peer(rank)); }
@@ -32,6 +34,7 @@ struct WindowState {
   Progress& progress;
   Engine& engine;
   Dispatcher& dispatcher;
+  std::vector<Window*>& deferring_windows;
   Team team;
 
   // Fixed at creation.
@@ -47,7 +50,7 @@ struct WindowState {
 
   // Changed by synchronisation calls, which the program does not make concurrently.
   std::uint32_t barriers = 0;
-  bool defers_locks = false;  // In lock_all, on the ranks that are not mapped.
+  bool locks_late = false;  // In lock_all, on the ranks that are not mapped.
   std::vector<int> started_ranks;
   std::vector<int> posted_ranks;
   std::atomic<bool> exposed = false;  // Between post and wait.
@@ -57,6 +60,7 @@ struct WindowState {
   ServedWindow served;
   std::vector<int> busy_ranks;
   std::vector<int> late_locked_ranks;
+  DeferredLock deferred_lock;
   std::map<int, KnownRegions> known_regions;
   PeerHeaps peer_heaps;
   Clock::time_point last_liveness_check;

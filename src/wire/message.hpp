@@ -40,8 +40,11 @@ enum class MessageKind : std::uint8_t {
 inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.
 inline constexpr std::uint8_t kScattered = 2;
 inline constexpr std::uint8_t kMayBounce = 4;  // A misaligned atomic target is allowed.
-inline constexpr std::uint8_t kExclusive = 8;  // Of lock and unlock.
+inline constexpr std::uint8_t kExclusive = 8;  // The kind of lock that is taken or released.
 inline constexpr std::uint8_t kSenior = 16;    // Of lock: has waited, and passes newcomers.
+// Of an operation: try the lock, and do nothing if that fails. The reply has the verdict.
+inline constexpr std::uint8_t kLockFirst = 32;
+inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.
 
 struct MessageHeader {
   MessageKind kind = MessageKind::ping;
@@ -53,7 +56,7 @@ struct MessageHeader {
   std::uint64_t offset = 0;
   std::uint64_t argument = 0;
 
-  bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
+  bool has(std::uint8_t any_of) const { return (flags & any_of) != 0; }
   bool operator==(const MessageHeader&) const = default;
 };
 

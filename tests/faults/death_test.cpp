@@ -79,6 +79,12 @@ class Death : public EachTransportSet {
 
   static void lock_all(Rank& /*rank*/, Cells& cells) { MUST(plumb_lock_all(cells.window, 0)); }
 
+  static void victim_locks_rank_0(Rank& rank, Cells& cells) {
+    if (rank.me != kVictim) return;
+    MUST(plumb_lock(cells.window, 0, PLUMB_EXCLUSIVE, 0));
+    MUST(add_ones_and_flush(cells, 0));
+  }
+
   // The victim may have left rank 0 usable. If so, the next collective call must fail.
   static plumb_status use_rank_0_after_the_death(Rank& rank, Cells& cells) {
     rank.await_end_of(kVictim);
@@ -138,17 +144,21 @@ TEST_P(Death, BeforeItCompletesAnAccessEpoch) {
 }
 
 TEST_P(Death, HoldingALock) {
-  expect_survivors_told(
-      [](Rank& rank, Cells& cells) {
-        if (rank.me != kVictim) return;
-        MUST(plumb_lock(cells.window, 0, PLUMB_EXCLUSIVE, 0));
-        MUST(add_ones_and_flush(cells, 0));
-      },
-      {},
-      [](Rank&, Cells& cells) {
-        const plumb_status locked = plumb_lock(cells.window, 0, PLUMB_SHARED, 0);
-        return locked != PLUMB_OK ? locked : add_ones_and_flush(cells, 0);
-      });
+  expect_survivors_told(victim_locks_rank_0, {}, [](Rank&, Cells& cells) {
+    const plumb_status locked = plumb_lock(cells.window, 0, PLUMB_SHARED, 0);
+    return locked != PLUMB_OK ? locked : add_ones_and_flush(cells, 0);
+  });
+}
+
+// The put may wait to travel with the lock. Neither call may then claim to have delivered it.
+TEST_P(Death, HoldingTheLockThatAPutWaitsFor) {
+  expect_survivors_told(victim_locks_rank_0, {}, [](Rank&, Cells& cells) {
+    const plumb_status locked = plumb_lock(cells.window, 0, PLUMB_SHARED, 0);
+    if (locked != PLUMB_OK) return locked;
+    EXPECT_EQ(plumb_put(cells.window, 0, 0, &kVictim, sizeof kVictim), PLUMB_OK);
+    expect_victim_is_named(plumb_flush(cells.window, 0));
+    return plumb_unlock(cells.window, 0);
+  });
 }
 
 TEST_P(Death, AtSomeMomentOfItsTransfers) {

@@ -4,8 +4,9 @@ include(NativeTest.cmake)
 plumb_transport_sets()
 
 add_executable(native_test arguments_test.cpp atomics_test.cpp cxx_test.cpp dynamic_test.cpp
-                           epoch_test.cpp harness.cpp main.cpp memory_test.cpp reductions.cpp
-                           refusal_test.cpp team_test.cpp threads_test.cpp transfer_test.cpp)
+                           epoch_test.cpp harness.cpp lock_test.cpp main.cpp memory_test.cpp
+                           reductions.cpp refusal_test.cpp team_test.cpp threads_test.cpp
+                           transfer_test.cpp)
 target_link_libraries(native_test PRIVATE plumb::plumb GTest::gtest)
 # Parsing GoogleTest is most of what compiling the suite costs, so it is done once.
 set_target_properties(native_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

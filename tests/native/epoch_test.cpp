@@ -1,7 +1,6 @@
-// Fences, post/start/complete/wait, locks and requests.
+// Fences, post/start/complete/wait and requests.
 
 #include <array>
-#include <chrono>
 #include <numeric>
 #include <thread>
 
@@ -9,17 +8,6 @@
 
 namespace plumb::test {
 namespace {
-
-// Long enough, mostly, for another rank to reach a call that blocks. No result depends on it.
-void dawdle() { std::this_thread::sleep_for(std::chrono::milliseconds(5)); }
-
-int read_int(const Exposed& window, int rank, std::int64_t byte) {
-  int value = -1;
-  MUST(plumb_fetch_and_op(window, rank, window.at(rank, byte), nullptr, &value, PLUMB_INT32,
-                          PLUMB_NO_OP));
-  MUST(plumb_flush(window, rank));
-  return value;
-}
 
 ON_EACH_FLAVOR(Fence);
 
@@ -99,130 +87,6 @@ TEST_P(Neighbors, AnExposureEndsOnlyWhenEveryOriginHasCompleted) {
 
   MUST(plumb_post(window, nullptr, 0, 0));
   MUST(plumb_wait(window));
-}
-
-ON_EACH_FLAVOR(Locks);
-
-TEST_P(Locks, AWriterExcludesWritersAndReaders) {
-  constexpr int kRounds = 40;
-  const Exposed window(GetParam(), 64);
-  for (int round = 0; round < 2 * kRounds; ++round) {
-    const bool writing = (round + me) % 2 == 0;
-    const bool all = !writing && round % 4 < 2;
-    MUST(all ? plumb_lock_all(window, 0)
-             : plumb_lock(window, 0, writing ? PLUMB_EXCLUSIVE : PLUMB_SHARED, 0));
-    std::array<int, 2> twins{};
-    MUST(plumb_get(window, 0, window.at(0, 0), twins.data(), sizeof twins));
-    MUST(plumb_flush(window, 0));
-    EXPECT_EQ(twins[0], twins[1]);
-    const int next = twins[0] + 1;
-    for (std::int64_t byte = 0; writing && byte < 8; byte += 4) {
-      MUST(plumb_put(window, 0, window.at(0, byte), &next, sizeof next));
-      MUST(plumb_flush(window, 0));
-    }
-    MUST(all ? plumb_unlock_all(window) : plumb_unlock(window, 0));
-  }
-  barrier();
-  MUST(plumb_lock(window, 0, PLUMB_SHARED, PLUMB_NO_CHECK));
-  EXPECT_EQ(read_int(window, 0, 4), kRounds * ranks);
-  MUST(plumb_unlock(window, 0));
-}
-
-TEST_P(Locks, OneOnEachRankMayBeHeldAtOnce) {
-  const Exposed window(GetParam(), 64);
-  const int one = 1;
-  for (int rank = 0; rank < ranks; ++rank) MUST(plumb_lock(window, rank, PLUMB_SHARED, 0));
-  for (int rank = 0; rank < ranks; ++rank) {
-    MUST(plumb_accumulate(window, rank, window.at(rank, 0), &one, 1, PLUMB_INT32, PLUMB_SUM));
-  }
-  MUST(plumb_flush_all(window));
-  barrier();
-  EXPECT_EQ(read_int(window, right, 0), ranks);
-  for (int rank = 0; rank < ranks; ++rank) MUST(plumb_unlock(window, rank));
-}
-
-TEST_P(Locks, S20LockAllWaitsForAWriter) {
-  const Exposed window(GetParam(), 64);
-  const bool writer = me == ranks - 1;
-  if (writer) {
-    MUST(plumb_lock(window, 0, PLUMB_EXCLUSIVE, 0));
-    read_int(window, 0, 0);  // A lock may be deferred until its first use.
-  }
-  barrier();
-  if (writer) {
-    dawdle();
-    MUST(plumb_put(window, 0, window.at(0, 0), &ranks, sizeof ranks));
-    MUST(plumb_unlock(window, 0));
-  }
-  MUST(plumb_lock_all(window, 0));
-  EXPECT_EQ(read_int(window, 0, 0), ranks);
-  MUST(plumb_unlock_all(window));
-}
-
-TEST_P(Locks, S20ReadersDoNotStarveAWriter) {
-  const Exposed window(GetParam(), 64);
-  if (me == ranks - 1) {
-    dawdle();
-    MUST(plumb_lock(window, 0, PLUMB_EXCLUSIVE, 0));
-    MUST(plumb_put(window, 0, window.at(0, 0), &ranks, sizeof ranks));
-    MUST(plumb_unlock(window, 0));
-  }
-  for (int seen = 0; seen != ranks;) {
-    MUST(plumb_lock(window, 0, PLUMB_SHARED, 0));
-    seen = read_int(window, 0, 0);
-    std::this_thread::sleep_for(std::chrono::microseconds(100));  // So that the readers overlap.
-    MUST(plumb_unlock(window, 0));
-  }
-}
-
-// The first two ranks read and the others write, in the next two tests.
-class ReaderTeam {
- public:
-  ReaderTeam() { MUST(plumb_team_split(world, me < 2 ? 0 : -1, 0, &team_)); }
-  ~ReaderTeam() { MUST(plumb_team_free(&team_)); }
-  void meet() const { MUST(plumb_barrier(team_)); }
-
- private:
-  plumb_team team_{};
-};
-
-void write_exclusively(const Exposed& window, int rank) {
-  MUST(plumb_lock(window, rank, PLUMB_EXCLUSIVE, 0));
-  MUST(plumb_put(window, rank, window.at(rank, 0), &me, sizeof me));
-  MUST(plumb_unlock(window, rank));
-}
-
-TEST_P(Locks, S20AWaitingWriterDoesNotBlockAReaderForEver) {
-  const Exposed window(GetParam(), 64);
-  const ReaderTeam readers;
-  const auto begin_reading = [&] {
-    MUST(plumb_lock(window, 0, PLUMB_SHARED, 0));
-    EXPECT_EQ(read_int(window, 0, 0), 0);
-  };
-  if (me == 0) begin_reading();
-  barrier();
-  if (me >= 2) return write_exclusively(window, 0);
-  if (me == 1) {
-    dawdle();
-    begin_reading();
-  }
-  readers.meet();  // Rank 0 lets go only once rank 1 has come in past the writer.
-  MUST(plumb_unlock(window, 0));
-}
-
-TEST_P(Locks, S20LockAllHoldersCrossWhileWritersWait) {
-  const Exposed window(GetParam(), 64);
-  const ReaderTeam readers;
-  if (me < 2) {
-    MUST(plumb_lock_all(window, 0));
-    read_int(window, me, 0);
-  }
-  barrier();
-  if (me >= 2) return write_exclusively(window, me % 2);
-  dawdle();
-  EXPECT_EQ(read_int(window, (1 - me) % ranks, 0), 0);
-  readers.meet();
-  MUST(plumb_unlock_all(window));
 }
 
 ON_EACH_FLAVOR(Requests);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 namespace plumb::test {
 namespace {
@@ -54,6 +56,8 @@ testing::AssertionResult same_bytes(const void* actual, const Data& expected) {
 }
 
 void barrier() { MUST(plumb_barrier(world)); }
+
+void dawdle() { std::this_thread::sleep_for(std::chrono::milliseconds(5)); }
 
 Data pattern(std::size_t size, int seed) {
   Data data((size + 7) / 8 * 8);

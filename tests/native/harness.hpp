@@ -34,6 +34,8 @@ testing::AssertionResult same_bytes(const void* actual, const Data& expected);
 #define REFUSED(call, code, ...) EXPECT_TRUE(::plumb::test::refused(call, code, {__VA_ARGS__}))
 
 void barrier();
+// Long enough, mostly, for another rank to reach a call that blocks. No result depends on it.
+void dawdle();
 // Bytes that differ by seed and by position, and have no short period.
 Data pattern(std::size_t size, int seed);
 bool is_aligned(const void* pointer, std::uintptr_t alignment);

@@ -40,6 +40,7 @@ class ResponderTest : public testing::Test {
     RecordingSink sink;
     EXPECT_TRUE(peer.outbox.drain(stream).ok() && Reassembler().feed(stream.bytes, sink));
     EXPECT_EQ(sink.records.back().header.kind, MessageKind::reply);
+    reply_argument_ = sink.records.back().header.argument;
     if (sink.records.size() == 1) return Code::ok;
     EXPECT_EQ(sink.records.size(), 2U);
     EXPECT_TRUE(sink.records.back().payload.empty());
@@ -54,6 +55,7 @@ class ResponderTest : public testing::Test {
     return std::count(memory_.begin(), memory_.end(), std::byte{1});
   }
 
+  std::uint64_t reply_argument_ = 0;  // Of the last outcome().
   Control control_{};
   alignas(16) std::array<std::byte, 128> memory_{};
   ServedWindow window_;
@@ -98,6 +100,37 @@ TEST_F(ResponderTest, UpdatesAMisalignedElementOnlyWithLeave) {
   add.flags = kMayBounce;
   EXPECT_EQ(outcome(add, 8), Code::ok);
   EXPECT_EQ(changed(), 8);
+}
+
+TEST_F(ResponderTest, RunsAnOperationThatBringsItsLockOnlyIfItGetsIt) {
+  using enum LockWord::Verdict;
+  MessageHeader put{.kind = MessageKind::put, .flags = kLockFirst | kExclusive, .argument = 8};
+  ASSERT_EQ(control_.lock.try_acquire({}), granted);
+  EXPECT_EQ(outcome(put, 8), Code::ok);
+  EXPECT_EQ(reply_argument_, static_cast<std::uint64_t>(held));
+  EXPECT_EQ(changed(), 0);
+
+  control_.lock.release(false);
+  EXPECT_EQ(outcome(put, 8), Code::ok);
+  EXPECT_EQ(reply_argument_, static_cast<std::uint64_t>(granted));
+  EXPECT_EQ(changed(), 8);
+  EXPECT_TRUE(control_.lock.is_held(true));
+
+  put.flags = kUnlockAfter | kExclusive;
+  put.offset = 8;
+  EXPECT_EQ(outcome(put, 8), Code::ok);
+  EXPECT_FALSE(control_.lock.is_held(true));
+  put.offset = 16;
+  EXPECT_EQ(outcome(put, 8), Code::protocol);
+  EXPECT_EQ(changed(), 16);
+}
+
+TEST_F(ResponderTest, ReleasesTheLockOfARefusedOperation) {
+  constexpr std::uint8_t kBoth = kLockFirst | kUnlockAfter;
+  EXPECT_EQ(outcome({.kind = MessageKind::put, .flags = kBoth, .offset = 60, .argument = 8}, 8),
+            Code::range);
+  EXPECT_EQ(outcome({.kind = MessageKind::unlock, .flags = kBoth}, 0), Code::protocol);
+  EXPECT_EQ(control_.lock.try_acquire({.exclusive = true}), LockWord::Verdict::granted);
 }
 
 TEST_F(ResponderTest, RefusesADetachedRegionAndAFreedWindow) {

@@ -131,8 +131,9 @@ TEST(WireVectors, KindsAndFlags) {
                          complete,       find_region,      reply,      fault};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
-  EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kSenior}),
-              testing::ElementsAre(1, 2, 4, 8, 16));
+  EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kSenior, kLockFirst,
+                          kUnlockAfter}),
+              testing::ElementsAre(1, 2, 4, 8, 16, 32, 64));
 }
 
 TEST(WireVectors, Run) {

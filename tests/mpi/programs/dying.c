@@ -37,10 +37,16 @@ static int transfer_until_it_fails(MPI_Win window) {
   return code;
 }
 
+// A lock on another rank may be taken as late as its first flush.
+static int hold_lock(int kind, MPI_Win window) {
+  const int code = MPI_Win_lock(kind, 0, 0, window);
+  return code == MPI_SUCCESS ? MPI_Win_flush(0, window) : code;
+}
+
 static int pending_call(const char* moment, MPI_Win window) {
   if (strcmp(moment, "creation") == 0) return create(&window);
   if (strcmp(moment, "transfer") == 0) return transfer_until_it_fails(window);
-  if (strcmp(moment, "lock") == 0) return MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+  if (strcmp(moment, "lock") == 0) return hold_lock(MPI_LOCK_SHARED, window);
   return MPI_Win_fence(0, window);
 }
 
@@ -57,9 +63,7 @@ int main(int argc, char** argv) {
   MPI_Win window = MPI_WIN_NULL;
   create(&window);
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
-  if (rank == kVictim && strcmp(moment, "lock") == 0) {
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-  }
+  if (rank == kVictim && strcmp(moment, "lock") == 0) hold_lock(MPI_LOCK_EXCLUSIVE, window);
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == kVictim) {
     usleep(20000);

@@ -55,6 +55,7 @@ WINDOW_TEST(S20, AWaitingWriterLetsInTheReaderThatTheHolderAwaits, 3, kEveryFlav
   const Window window(job, ints({0}), int_cells());
   if (job.rank == 0) {
     const Lock lock(window, MPI_LOCK_SHARED, 0);
+    EXPECT_EQ(window.fetch(0), 0);
     job.notify(2);
     job.await(1);
     EXPECT_EQ(window.fetch(0), 0);
