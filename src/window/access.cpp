@@ -144,7 +144,7 @@ void audit_access(const Operation& operation, const Access& access, Alignment ta
     note("compare", access.source, Alignment::found_in(address_of(access.compare)));
   }
 
-  const Shape origin = access.sends() ? access.source.shape : access.result.shape;
+  const Shape origin = access.local().shape;
   if (origin.layout->element() != access.target.shape.layout->element()) {
     audit(TypeMismatch{operation.call_site, verb, element_name(origin),
                        element_name(access.target.shape)});

@@ -5,6 +5,7 @@
 #include "base/counters.hpp"
 #include "base/status.hpp"
 #include "datatype/layout.hpp"
+#include "transports/transport.hpp"
 #include "window/operation.hpp"
 
 namespace plumb::core {
@@ -43,6 +44,8 @@ struct Access {
   bool is_atomic() const { return verb >= Verb::accumulate; }
   bool sends() const { return source.footprint.bytes != 0; }
   bool fetches() const { return result.footprint.bytes != 0; }
+  const End& local() const { return sends() ? source : result; }
+  Direction direction() const { return sends() ? Direction::put : Direction::get; }
 };
 
 inline Counted counted_as(Verb verb) {

@@ -28,6 +28,7 @@ void Window::mark_idle_if_complete(int rank) {
       !state_->session(rank).is_complete(target.last_operation)) {
     return;
   }
+  target.short_copies = 0;
   std::vector<int>& busy = state_->busy_ranks;
   targets_[busy.back()].busy_index = target.busy_index;
   busy[std::exchange(target.busy_index, -1)] = busy.back();

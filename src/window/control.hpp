@@ -6,6 +6,7 @@
 
 #include "base/alignment.hpp"
 #include "team/shared_signal.hpp"
+#include "window/copy_offer.hpp"
 #include "window/lock_word.hpp"
 #include "window/stripes.hpp"
 
@@ -23,6 +24,7 @@ struct Notices {
 // One for each rank.
 struct Control {
   alignas(kLineBytes) LockWord lock;
+  OpenOffer offer;
   // Counts a dynamic window's detachments. What a peer learnt under another count is void.
   alignas(kLineBytes) std::atomic<std::uint64_t> generation;
   std::int32_t pid;

@@ -4,7 +4,6 @@
 
 #include "datatype/cursor.hpp"
 #include "kernels/copy.hpp"
-#include "memory/bounce.hpp"
 
 namespace plumb::core {
 namespace {
@@ -19,11 +18,19 @@ constexpr std::uint64_t kLeastCliffBytes = 2 * kKiB;
 constexpr std::uint64_t kBounceSlice = 128 * kKiB;
 static_assert(2 * (kBounceSlice + kAliasingPeriod.bytes()) <= kBounceBytes);
 
+// Whether the kernel would be slow to copy between these two addresses.
+bool hits_cliff(Direction direction, const CopyPiece& piece) {
+  if (piece.bytes < kLeastCliffBytes) return false;
+  const std::uint64_t lead = piece.remote - address_of(piece.local);
+  const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);
+  return distance != 0 && distance < kCliffWidth;
+}
+
 }  // namespace
 
 Status Copier::run(const Access& access) {
-  direction_ = access.sends() ? Direction::put : Direction::get;
-  const End& local = access.sends() ? access.source : access.result;
+  direction_ = access.direction();
+  const End& local = access.local();
   const std::uint64_t remote_base = window_address_ + access.offset;
   Cursor local_cursor(local.shape);
   Cursor remote_cursor(access.target.shape);
@@ -35,6 +42,12 @@ Status Copier::run(const Access& access) {
     }
   });
   return status.ok() ? start_batch() : status;
+}
+
+Status Copier::run(Direction direction, const CopyPiece& block) {
+  direction_ = direction;
+  PLUMB_TRY(add(block));
+  return start_batch();
 }
 
 Status Copier::add(CopyPiece block) {
@@ -65,17 +78,10 @@ Status Copier::send_fragment(const CopyPiece& fragment) {
   return carrier_.send(access);
 }
 
-bool hits_cliff(Direction direction, const CopyPiece& piece) {
-  if (piece.bytes < kLeastCliffBytes) return false;
-  const std::uint64_t lead = piece.remote - address_of(piece.local);
-  const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);
-  return distance != 0 && distance < kCliffWidth;
-}
-
 // While one slice is in flight, the other is filled or emptied.
 Status Copier::bounce(const CopyPiece& piece) {
   bounced_ = true;
-  PLUMB_LET(buffer, bounce_buffer());
+  PLUMB_LET(buffer, carrier_.bounce_buffer().bytes());
   const std::uint64_t shift =
       alignment_.round_down(kAliasingPeriod.excess(piece.remote + kAliasingPeriod.bytes() / 2));
   const auto slice_at = [&](std::uint64_t done) {

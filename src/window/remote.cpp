@@ -8,6 +8,8 @@ namespace {
 
 // Up to here a polling target answers through its ring sooner than the kernel could copy.
 constexpr std::uint64_t kLargestRingTransfer = 8 * kKiB;
+// Waking a target's agent costs about as much as this many system calls.
+constexpr std::uint8_t kCopiesBeforeBurst = 2;
 // A copy transport pays for each block, so many short ones travel better packed.
 constexpr std::uint64_t kFewBlocks = 4;
 constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
@@ -89,6 +91,11 @@ class Window::RouteCarrier final : public Copier::Carrier {
 
   Status send(const Access& fragment) override { return window_.send(rank_, fragment, lock_); }
 
+  BounceBuffer& bounce_buffer() override {
+    thread_local BounceBuffer buffer;
+    return buffer;
+  }
+
  private:
   Window& window_;
   int rank_;
@@ -114,7 +121,10 @@ bool Window::try_send(const PlainOperation& operation) {
   if (target.awaits_lock()) return try_defer_operation(operation, offset);
   Peer& peer = state.team.peer(rank);
   const Lock lock = state.progress.lock();
-  if (operation.verb < Verb::accumulate && target.copyable && !peer.is_polling()) return false;
+  if (operation.verb < Verb::accumulate && target.copyable && !peer.is_polling() &&
+      !joins_burst(rank)) {
+    return false;
+  }
   const bool was_stalled = peer.stalled;
   const std::uint64_t number =
       state.dispatcher.session(peer).try_submit(operation, context_, offset);
@@ -123,6 +133,17 @@ bool Window::try_send(const PlainOperation& operation) {
   if (!was_stalled && peer.stalled) state.progress.rouse_watcher(lock);
   Counters::mine().count(counted_as(operation.verb), peer.messenger.value_or(TransportId::self));
   return true;
+}
+
+// Whether a short put or get should wake the target, and share one answer with those that follow
+// before the flush, rather than cost a system call of its own.
+bool Window::joins_burst(int rank) {
+  if (state_->team.peer(rank).copier != TransportId::cma) return false;
+  std::uint8_t& copies = targets_[rank].short_copies;
+  if (copies == kCopiesBeforeBurst) return true;
+  ++copies;
+  mark_busy(rank);  // So that the flush resets the count.
+  return false;
 }
 
 void Window::note_submitted(int rank, std::uint64_t number, bool fetches) {
@@ -153,19 +174,9 @@ Status Window::drop_for_lost(int rank) {
 }
 
 bool Window::prefers_copy(int rank, const Access& access) const {
-  if (state_->team.peer(rank).is_polling()) {
-    // A bounce copies twice, as the ring does, but on one processor.
-    const std::uint64_t remote =
-        targets_[rank].address + access.offset + access.target.footprint.first;
-    const Direction direction = access.sends() ? Direction::put : Direction::get;
-    const End& local = access.sends() ? access.source : access.result;
-    if (access.bytes <= kLargestRingTransfer ||
-        hits_cliff(direction, {local.first(), remote, access.bytes})) {
-      return false;
-    }
-  }
+  if (access.bytes <= kLargestRingTransfer && state_->team.peer(rank).is_polling()) return false;
   return !has_many_short_blocks(access.target, access.bytes) &&
-         !has_many_short_blocks(access.sends() ? access.source : access.result, access.bytes);
+         !has_many_short_blocks(access.local(), access.bytes);
 }
 
 // Returns whether the copy transport carried any of it.
@@ -190,7 +201,8 @@ Result<bool> Window::copy(int rank, const Access& access, bool& bounced, Lock& l
   Copier copier(carrier, target.address,
                 std::max(abilities.copy_alignment, settings()->copy_alignment),
                 abilities.copies_at_once);
-  PLUMB_TRY(copier.run(access));
+  PLUMB_TRY(may_be_helped(rank, access) ? copy_with_help(rank, access, copier, lock)
+                                        : copier.run(access));
   bounced |= copier.bounced();
   return copier.copied();
 }

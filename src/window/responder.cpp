@@ -18,6 +18,7 @@ bool wants_answer(const MessageHeader& header) {
     case MessageKind::compare_and_swap:
     case MessageKind::lock:
     case MessageKind::find_region:
+    case MessageKind::help:
       return true;
     default:
       return header.has(kAcknowledge);
@@ -175,6 +176,8 @@ Status Responder::serve(Request& request) {
       return note_synchronisation(header, *request.window);
     case MessageKind::find_region:
       return find_region(request);
+    case MessageKind::help:
+      return help(request);
     default:
       return malformed(header, "no meaning for a window");
   }
@@ -296,6 +299,25 @@ Status Responder::lock(Request& request) {
       {header.has(kExclusive), header.has(kSenior),
        std::chrono::microseconds(std::min(header.argument, longest))});
   answer(request, 0, static_cast<std::uint64_t>(verdict));
+  return {};
+}
+
+// The answer's argument is 1 if this process has made the copy; otherwise the origin does.
+Status Responder::help(Request& request) {
+  const std::optional<CopyOffer> offer = CopyOffer::decode(request.payload);
+  if (!offer) return malformed(request.header, "a bad payload");
+  // Before the checks: the origin has not waited for an offer that it took back, so the region may
+  // have been detached since.
+  if (request.from.copier != TransportId::cma ||
+      !request.window->control->offer.claim(offer->token)) {
+    return {};
+  }
+  RunList runs;
+  PLUMB_TRY(runs.read(request.header, {}, *request.window, kMaxBulkBytes));
+  const Status copied =
+      helper_.copy(engine_.transport(TransportId::cma), request.from, *offer,
+                   {displaced(request.window->base, runs[0].offset), runs[0].block});
+  answer(request, 0, copied.ok() ? 1 : 0);
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "team/engine.hpp"
+#include "window/copy_helper.hpp"
 #include "window/served_window.hpp"
 
 namespace plumb::core {
@@ -35,6 +36,7 @@ class Responder {
   Status update(Request& request);
   Status lock(Request& request);
   Status find_region(Request& request);
+  Status help(Request& request);
   Bytes answer(Request& request, std::uint64_t bytes, std::uint64_t argument = 0);
   void refuse(Peer& from, const MessageHeader& header, const Status& why);
 
@@ -42,6 +44,7 @@ class Responder {
   std::unordered_map<std::uint64_t, ServedWindow*> windows_;
   std::uint64_t recent_context_ = 0;
   ServedWindow* recent_window_ = nullptr;
+  CopyHelper helper_;
   ByteString operand_bounce_;
   ByteString fetched_;
 };

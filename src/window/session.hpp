@@ -56,6 +56,8 @@ class Session final : public PeerState {
   std::shared_ptr<const Answer> ask(const PlainOperation& operation, std::uint64_t context,
                                     std::uint64_t offset, std::uint8_t flags);
 
+  bool awaits_answer() const { return !awaited_.empty(); }
+
   // The operation's source may be reused.
   bool is_sent(std::uint64_t number) const { return number <= sent_; }
   // The target has applied it, and its result is here.

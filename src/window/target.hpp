@@ -54,8 +54,9 @@ struct Target {
   std::unique_ptr<CopyRoute> route;
   std::uint64_t last_operation = 0;  // Numbers in the peer's session.
   std::uint64_t last_fetch = 0;
-  std::int32_t busy_index = -1;  // Its place among the ranks with incomplete operations.
-  bool copying = false;          // The route has unsettled copies.
+  std::int32_t busy_index = -1;   // Its place among the ranks with incomplete operations.
+  bool copying = false;           // The route has unsettled copies.
+  std::uint8_t short_copies = 0;  // Since it was last idle; counted only up to a burst.
 };
 static_assert(sizeof(Target) <= 96, "the budget is 128 bytes per window and peer");
 

@@ -51,6 +51,7 @@ struct Ticket {
 };
 
 struct Access;
+class Copier;
 struct WindowState;
 
 // Thread-safe as MPI_THREAD_MULTIPLE demands.
@@ -208,11 +209,17 @@ class Window {
 
   // remote.cpp
   Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
+  bool joins_burst(int rank);
   void note_submitted(int rank, std::uint64_t number, bool fetches);
   Status drop_for_lost(int rank);
   bool prefers_copy(int rank, const Access& access) const;
   Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
   Status send(int rank, const Access& access, Lock& lock);
+
+  // helped_copy.cpp
+  bool may_be_helped(int rank, const Access& access) const;
+  std::uint64_t open_offer(int rank, const Lock& lock);
+  Status copy_with_help(int rank, const Access& access, Copier& copier, Lock& lock);
 
   // dynamic.cpp
   Status route_to_regions(int rank, const Access& access, Route& route);

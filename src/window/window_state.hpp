@@ -61,6 +61,8 @@ struct WindowState {
   std::vector<int> busy_ranks;
   std::vector<int> late_locked_ranks;
   DeferredLock deferred_lock;
+  std::uint64_t offers = 0;  // Of copies, made so far.
+  int copies_before_offer = 0;
   std::map<int, KnownRegions> known_regions;
   PeerHeaps peer_heaps;
   Clock::time_point last_liveness_check;

@@ -31,6 +31,7 @@ enum class MessageKind : std::uint8_t {
   post,         // argument: the sender's rank.
   complete,     // argument: the sender's rank.
   find_region,  // offset: an address in a dynamic window.
+  help,         // Offers the receiver part of a copy. offset and argument: as in a put.
 
   reply,  // Answers the oldest open request. payload: data; argument: a lock's verdict.
   fault,  // The target refused a record. payload: a Status.

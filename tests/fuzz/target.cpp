@@ -32,8 +32,9 @@ std::uint64_t read_number(WireReader& reader, std::uint64_t likely) {
 }
 
 void send_record(PlayedOrigin& origin, WireReader& reader) {
+  constexpr int kKinds = static_cast<int>(MessageKind::last) + 1;
   MessageHeader header;
-  header.kind = static_cast<MessageKind>(reader.get<std::uint8_t>() % 16);
+  header.kind = static_cast<MessageKind>(reader.get<std::uint8_t>() % kKinds);
   header.flags = reader.get<std::uint8_t>();
   header.element = reader.get<std::uint8_t>() % 32;
   header.op = reader.get<std::uint8_t>() % 16;

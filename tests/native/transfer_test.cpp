@@ -83,6 +83,25 @@ TEST_P(Transfer, MoreThanAnyStagingBufferHolds) {
   expect_pieces_travel(GetParam(), {{1, 3, kBytes}}, kBytes + 64);
 }
 
+// The other ranks wait, and so poll: on a node the target may copy half of each transfer.
+TEST_P(Transfer, LongOnesToATargetThatWaits) {
+  constexpr int kRounds = 12;
+  constexpr std::int64_t kMost = (2 << 20) + 4099;
+  const Locked window(GetParam(), kMost + kRounds);
+  const Data source = pattern(kMost + 2 * kRounds, 0);
+  for (int round = 0; round < kRounds; ++round) {
+    Data back(kMost >> round % 6);
+    const unsigned char* sent = &source[2 * round];
+    barrier();
+    if (me != 0) continue;
+    MUST(plumb_put(window, right, window.at(right, round), sent, std::ssize(back)));
+    MUST(plumb_flush(window, right));
+    MUST(plumb_get(window, right, window.at(right, round), back.data(), std::ssize(back)));
+    MUST(plumb_flush(window, right));
+    EXPECT_TRUE(same_bytes(sent, back)) << round;
+  }
+}
+
 TEST_P(Transfer, EveryRankToEveryRank) {
   const Locked window(GetParam(), ranks * sizeof(int));
   std::vector<int> values(ranks);

@@ -1,67 +1,13 @@
 // The target's own checks, with records that no plumb origin would send.
 
-#include "window/responder.hpp"
-
-#include <gtest/gtest.h>
-
-#include <array>
-
 #include "datatype/element.hpp"
-#include "recording.hpp"
+#include "responder_fixture.hpp"
 
 namespace plumb::core {
 namespace {
 
-constexpr std::uint64_t kServedContext = 77;
 constexpr auto kInt64 = static_cast<std::uint8_t>(Element::int64);
 constexpr auto kSum = static_cast<std::uint8_t>(Op::sum);
-
-class ResponderTest : public testing::Test {
- protected:
-  ResponderTest() {
-    window_.base = memory_.data();
-    window_.bytes = 64;
-    window_.control = &control_;
-    responder_.add(kServedContext, window_);
-  }
-
-  // The payload is the runs, if any, and then `data` bytes of ones. Returns the fault's code, and
-  // expects exactly one reply behind it.
-  Code outcome(MessageHeader header, std::size_t data, const std::vector<WireRun>& runs = {}) {
-    ByteString payload(run_list_bytes(runs.size()) + data, std::byte{1});
-    for (std::size_t i = 0; i < runs.size(); ++i) encode_run(runs[i], &payload[i * kWireRunBytes]);
-    if (!runs.empty()) header.offset = runs.size();
-    header.flags |= kAcknowledge | (runs.empty() ? 0 : kScattered);
-    header.context = kServedContext;
-    Peer& peer = engine_.peer(ProcessId{1});
-    responder_.handle(peer, header, payload);
-
-    RecordingStream stream;
-    RecordingSink sink;
-    EXPECT_TRUE(peer.outbox.drain(stream).ok() && Reassembler().feed(stream.bytes, sink));
-    EXPECT_EQ(sink.records.back().header.kind, MessageKind::reply);
-    reply_argument_ = sink.records.back().header.argument;
-    if (sink.records.size() == 1) return Code::ok;
-    EXPECT_EQ(sink.records.size(), 2U);
-    EXPECT_TRUE(sink.records.back().payload.empty());
-    WireReader reader(sink.records.front().payload);
-    return get_status(reader).code();
-  }
-
-  Code put_at(std::uint64_t offset, std::uint64_t bytes) {
-    return outcome({.kind = MessageKind::put, .offset = offset, .argument = bytes}, bytes);
-  }
-  std::ptrdiff_t changed() const {
-    return std::count(memory_.begin(), memory_.end(), std::byte{1});
-  }
-
-  std::uint64_t reply_argument_ = 0;  // Of the last outcome().
-  Control control_{};
-  alignas(16) std::array<std::byte, 128> memory_{};
-  ServedWindow window_;
-  Engine engine_;
-  Responder responder_{engine_};
-};
 
 TEST_F(ResponderTest, RefusesEveryRangeThatLeavesTheWindow) {
   for (const std::uint64_t offset : {57UL, 64UL, 1UL << 63, (1UL << 63) - 4, ~0UL}) {

@@ -5,6 +5,7 @@
 #include "tests/wire/bytes.hpp"
 #include "transports/shm/inbox.hpp"
 #include "transports/tcp/protocol.hpp"
+#include "window/copy_offer.hpp"
 #include "wire/address.hpp"
 #include "wire/message.hpp"
 
@@ -126,9 +127,9 @@ TEST(WireVectors, MessageHeader) {
 
 TEST(WireVectors, KindsAndFlags) {
   using enum MessageKind;
-  const std::array kinds{ping,           obituary,         collective, put,  get,    accumulate,
-                         get_accumulate, compare_and_swap, sync,       lock, unlock, post,
-                         complete,       find_region,      reply,      fault};
+  const std::array kinds{ping,           obituary,         collective, put,   get,    accumulate,
+                         get_accumulate, compare_and_swap, sync,       lock,  unlock, post,
+                         complete,       find_region,      help,       reply, fault};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
   EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kSenior, kLockFirst,
@@ -144,6 +145,15 @@ TEST(WireVectors, Run) {
     Shifted encoded(ByteString(kWireRunBytes), offset);
     encode_run(run, encoded.view().data());
     EXPECT_THAT(bytes, testing::ElementsAreArray(encoded.view()));
+  }
+}
+
+TEST(WireVectors, CopyOffer) {
+  const ByteString bytes = hex_bytes("01 0010000000000000 0700000000010000");
+  EXPECT_EQ((CopyOffer{Direction::get, 0x1000, 0x10000000007}.encode()), bytes);
+  for (std::size_t offset = 0; offset < kOffsets; ++offset) {
+    EXPECT_EQ(CopyOffer::decode(Shifted(bytes, offset).view()).value_or(CopyOffer()).encode(),
+              bytes);
   }
 }
 
