@@ -9,19 +9,15 @@ namespace plumb::core {
 
 inline constexpr std::size_t kBounceBytes = 512 * kKiB;
 
-// Page-aligned room for copies that cannot use the program's memory as it lies. Made at first use.
-class BounceBuffer {
- public:
-  Result<Bytes> bytes() {
-    if (memory_.data() == nullptr) {
-      PLUMB_LET(made, Mapping::anonymous(kBounceBytes, page_alignment()));
-      memory_ = std::move(made);
-    }
-    return Bytes(memory_.data(), kBounceBytes);
+// This thread's page-aligned buffer for copies that cannot use the program's memory as it lies.
+// Made at first use, and reused until the thread ends.
+inline Result<Bytes> bounce_buffer() {
+  thread_local Mapping buffer;
+  if (buffer.data() == nullptr) {
+    PLUMB_LET(made, Mapping::anonymous(kBounceBytes, page_alignment()));
+    buffer = std::move(made);
   }
-
- private:
-  Mapping memory_;
-};
+  return Bytes(buffer.data(), kBounceBytes);
+}
 
 }  // namespace plumb::core

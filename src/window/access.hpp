@@ -46,6 +46,10 @@ struct Access {
   bool fetches() const { return result.footprint.bytes != 0; }
   const End& local() const { return sends() ? source : result; }
   Direction direction() const { return sends() ? Direction::put : Direction::get; }
+  // As a copy, if both ends are contiguous.
+  CopyPiece as_one_block(std::uint64_t window_address) const {
+    return {local().first(), window_address + offset + target.footprint.first, bytes};
+  }
 };
 
 inline Counted counted_as(Verb verb) {

@@ -4,6 +4,7 @@
 
 #include "datatype/cursor.hpp"
 #include "kernels/copy.hpp"
+#include "memory/bounce.hpp"
 
 namespace plumb::core {
 namespace {
@@ -17,14 +18,6 @@ constexpr std::uint64_t kLeastCliffBytes = 2 * kKiB;
 // Two slices take turns, each with room to be shifted by up to a period.
 constexpr std::uint64_t kBounceSlice = 128 * kKiB;
 static_assert(2 * (kBounceSlice + kAliasingPeriod.bytes()) <= kBounceBytes);
-
-// Whether the kernel would be slow to copy between these two addresses.
-bool hits_cliff(Direction direction, const CopyPiece& piece) {
-  if (piece.bytes < kLeastCliffBytes) return false;
-  const std::uint64_t lead = piece.remote - address_of(piece.local);
-  const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);
-  return distance != 0 && distance < kCliffWidth;
-}
 
 }  // namespace
 
@@ -78,10 +71,17 @@ Status Copier::send_fragment(const CopyPiece& fragment) {
   return carrier_.send(access);
 }
 
+bool hits_cliff(Direction direction, const CopyPiece& piece) {
+  if (piece.bytes < kLeastCliffBytes) return false;
+  const std::uint64_t lead = piece.remote - address_of(piece.local);
+  const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);
+  return distance != 0 && distance < kCliffWidth;
+}
+
 // While one slice is in flight, the other is filled or emptied.
 Status Copier::bounce(const CopyPiece& piece) {
   bounced_ = true;
-  PLUMB_LET(buffer, carrier_.bounce_buffer().bytes());
+  PLUMB_LET(buffer, bounce_buffer());
   const std::uint64_t shift =
       alignment_.round_down(kAliasingPeriod.excess(piece.remote + kAliasingPeriod.bytes() / 2));
   const auto slice_at = [&](std::uint64_t done) {

@@ -3,11 +3,13 @@
 #include <array>
 #include <cstdint>
 
-#include "memory/bounce.hpp"
 #include "transports/transport.hpp"
 #include "window/access.hpp"
 
 namespace plumb::core {
+
+// Whether the kernel would be slow to copy between these two addresses.
+bool hits_cliff(Direction direction, const CopyPiece& piece);
 
 // Carries one put or get over a copy transport. What meets the transport's alignment goes as it
 // lies. A local buffer that misses it is bounced, and a misaligned head or tail at the target goes
@@ -22,7 +24,6 @@ class Copier {
     // Waits until all that was started is complete.
     virtual Status settle() = 0;
     virtual Status send(const Access& fragment) = 0;
-    virtual BounceBuffer& bounce_buffer() = 0;
 
    protected:
     ~Carrier() = default;

@@ -17,10 +17,12 @@ constexpr int kRankShift = 40;
 }  // namespace
 
 bool Window::may_be_helped(int rank, const Access& access) const {
+  const Target& target = targets_[rank];
   return access.bytes >= kLeastHelpedBytes && access.local().footprint.contiguous &&
-         access.target.footprint.contiguous && targets_[rank].control != nullptr &&
+         access.target.footprint.contiguous && target.control != nullptr &&
          state_->team.peer(rank).copier == TransportId::cma &&
-         settings()->copy_alignment == Alignment() && !state_->progress.crowded();
+         settings()->copy_alignment == Alignment() && !state_->progress.crowded() &&
+         !hits_cliff(access.direction(), access.as_one_block(target.address));
 }
 
 // Returns its token; 0 if the target is not idle. One that leaves an offer unanswered gets no more.
@@ -40,8 +42,7 @@ std::uint64_t Window::open_offer(int rank, const Lock& lock) {
 Status Window::copy_with_help(int rank, const Access& access, Copier& copier, Lock& lock) {
   const Direction direction = access.direction();
   const Target& target = targets_[rank];
-  CopyPiece rest{access.local().first(),
-                 target.address + access.offset + access.target.footprint.first, access.bytes};
+  CopyPiece rest = access.as_one_block(target.address);
   const auto cut_off = [&rest](std::uint64_t bytes) {
     const CopyPiece piece{rest.local, rest.remote, bytes};
     rest = {rest.local + bytes, rest.remote + bytes, rest.bytes - bytes};

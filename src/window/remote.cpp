@@ -91,11 +91,6 @@ class Window::RouteCarrier final : public Copier::Carrier {
 
   Status send(const Access& fragment) override { return window_.send(rank_, fragment, lock_); }
 
-  BounceBuffer& bounce_buffer() override {
-    thread_local BounceBuffer buffer;
-    return buffer;
-  }
-
  private:
   Window& window_;
   int rank_;
@@ -174,7 +169,12 @@ Status Window::drop_for_lost(int rank) {
 }
 
 bool Window::prefers_copy(int rank, const Access& access) const {
-  if (access.bytes <= kLargestRingTransfer && state_->team.peer(rank).is_polling()) return false;
+  // A bounce copies twice, as the ring does, but on one processor.
+  if (state_->team.peer(rank).is_polling() &&
+      (access.bytes <= kLargestRingTransfer ||
+       hits_cliff(access.direction(), access.as_one_block(targets_[rank].address)))) {
+    return false;
+  }
   return !has_many_short_blocks(access.target, access.bytes) &&
          !has_many_short_blocks(access.local(), access.bytes);
 }

@@ -314,10 +314,12 @@ Status Responder::help(Request& request) {
   }
   RunList runs;
   PLUMB_TRY(runs.read(request.header, {}, *request.window, kMaxBulkBytes));
-  const Status copied =
-      helper_.copy(engine_.transport(TransportId::cma), request.from, *offer,
-                   {displaced(request.window->base, runs[0].offset), runs[0].block});
-  answer(request, 0, copied.ok() ? 1 : 0);
+  const CopyPiece piece{displaced(request.window->base, runs[0].offset), offer->address,
+                        runs[0].block};
+  const Direction from_here = offer->direction == Direction::put ? Direction::get : Direction::put;
+  const auto route =
+      engine_.transport(TransportId::cma).route_to(request.from.contact(TransportId::cma), {});
+  answer(request, 0, route.ok() && (*route)->start(from_here, {&piece, 1}).ok() ? 1 : 0);
   return {};
 }
 

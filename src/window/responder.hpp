@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "team/engine.hpp"
-#include "window/copy_helper.hpp"
 #include "window/served_window.hpp"
 
 namespace plumb::core {
@@ -44,7 +43,6 @@ class Responder {
   std::unordered_map<std::uint64_t, ServedWindow*> windows_;
   std::uint64_t recent_context_ = 0;
   ServedWindow* recent_window_ = nullptr;
-  CopyHelper helper_;
   ByteString operand_bounce_;
   ByteString fetched_;
 };
