@@ -1,6 +1,8 @@
 include(Hosts.cmake)
 
 set(sources
+    adapter.cpp
+    attribute_calls.cpp
     attributes.cpp
     completion_calls.cpp
     constructors.cpp
@@ -9,12 +11,13 @@ set(sources
     datatypes.cpp
     errors.cpp
     finalize_calls.cpp
-    host.cpp
+    fortran_calls.cpp
+    host_library.cpp
     info.cpp
     large_count_calls.cpp
     memory_calls.cpp
+    ops.cpp
     predefined.cpp
-    progress.cpp
     property_calls.cpp
     requests.cpp
     stand_ins.cpp
@@ -25,7 +28,7 @@ set(sources
     windows.cpp)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
-# One adapter for each ABI. It takes the host's headers, but not its library: see host.hpp.
+# One adapter for each ABI. It takes the host's headers, but not its library: see host_library.hpp.
 foreach(host IN LISTS PLUMB_MPI_HOSTS)
   set(adapter plumb_mpi_${host})
   add_library(${adapter} SHARED ${sources})
@@ -33,6 +36,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
     ${adapter} SYSTEM PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_INCLUDE_DIRECTORIES>")
   target_compile_definitions(
     ${adapter} PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_COMPILE_DEFINITIONS>")
+  target_compile_definitions(${adapter} PRIVATE PLUMB_MPI_ABI_HEADER="mpi/hosts/${host}.hpp")
   # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
   target_compile_options(${adapter} PRIVATE -falign-functions=64)
   target_link_libraries(${adapter} PRIVATE plumb_core)

@@ -85,8 +85,8 @@ std::vector<Axis> subarray_axes(Numbers arguments) {
 }
 
 // Every distribution deals out blocks of some length in turn.
-Axis dealt_axis(std::int64_t size, std::int64_t distribution, std::int64_t length,
-                std::int64_t processes, std::int64_t coordinate) {
+Axis cyclic_axis(std::int64_t size, std::int64_t distribution, std::int64_t length,
+                 std::int64_t processes, std::int64_t coordinate) {
   if (distribution == MPI_DISTRIBUTE_NONE) {
     length = size;
   } else if (length == MPI_DISTRIBUTE_DFLT_DARG) {
@@ -111,8 +111,8 @@ std::vector<Axis> darray_axes(Numbers arguments) {
   std::int64_t process = arguments[1];
   for (std::size_t d = rank; d-- > 0;) {
     const std::int64_t processes = std::max<std::int64_t>(columns[3 * rank + d], 1);
-    axes[d] = dealt_axis(columns[d], columns[rank + d], columns[2 * rank + d], processes,
-                         process % processes);
+    axes[d] = cyclic_axis(columns[d], columns[rank + d], columns[2 * rank + d], processes,
+                          process % processes);
     process /= processes;
   }
   return axes;

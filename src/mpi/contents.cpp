@@ -12,7 +12,7 @@ using ListLength = MPI_Count;
 using ListLength = int;
 #endif
 
-struct Envelope {
+struct TypeEnvelope {
   ListLength integers = 0;
   ListLength addresses = 0;
   ListLength counts = 0;
@@ -20,8 +20,8 @@ struct Envelope {
   int combiner = MPI_COMBINER_NAMED;
 };
 
-Result<Envelope> envelope_of(MPI_Datatype type) {
-  Envelope e;
+Result<TypeEnvelope> envelope_of(MPI_Datatype type) {
+  TypeEnvelope e;
 #if MPI_VERSION >= 4
   PLUMB_TRY(PLUMB_HOST(Type_get_envelope_c)
                 .checked(type, &e.integers, &e.addresses, &e.counts, &e.types, &e.combiner));
@@ -46,7 +46,7 @@ bool is_predefined(int combiner) {
          combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
 }
 
-Status Contents::read(MPI_Datatype type) {
+Status TypeContents::read(MPI_Datatype type) {
   PLUMB_LET(envelope, envelope_of(type));
   combiner_ = envelope.combiner;
   if (combiner_ == MPI_COMBINER_NAMED) return {};
@@ -73,9 +73,9 @@ Status Contents::read(MPI_Datatype type) {
   return {};
 }
 
-Contents::~Contents() {
+TypeContents::~TypeContents() {
   for (MPI_Datatype& item : items_) {
-    const Result<Envelope> envelope = envelope_of(item);
+    const Result<TypeEnvelope> envelope = envelope_of(item);
     if (envelope.ok() && !is_predefined(envelope->combiner)) PLUMB_HOST(Type_free)(&item);
   }
 }

@@ -8,13 +8,13 @@
 namespace plumb::mpi {
 
 // How the program made a datatype, whether by a plain or a large-count constructor.
-class Contents {
+class TypeContents {
  public:
-  Contents() = default;
-  Contents(const Contents&) = delete;
-  Contents& operator=(const Contents&) = delete;
+  TypeContents() = default;
+  TypeContents(const TypeContents&) = delete;
+  TypeContents& operator=(const TypeContents&) = delete;
   // Frees the derived types that the host handed out.
-  ~Contents();
+  ~TypeContents();
 
   // Call once.
   Status read(MPI_Datatype type);

@@ -6,10 +6,7 @@
 #include "memory/headroom.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/info.hpp"
-#include "mpi/requests.hpp"
-#include "mpi/stand_ins.hpp"
-#include "mpi/teams.hpp"
-#include "mpi/windows.hpp"
+#include "mpi/serve.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -55,13 +52,13 @@ Status check_arguments(const Creation& call) {
 }
 
 // Holds a stand-in until a window takes it over.
-class StandInLoan {
+class ScopedStandIn {
  public:
-  explicit StandInLoan(MPI_Comm comm) : handle_(take_stand_in(comm)) {}
-  StandInLoan(const StandInLoan&) = delete;
-  StandInLoan& operator=(const StandInLoan&) = delete;
-  ~StandInLoan() {
-    if (handle_.ok() && !kept_) return_stand_in(*handle_);
+  explicit ScopedStandIn(MPI_Comm comm) : handle_(adapter.stand_ins.acquire(comm)) {}
+  ScopedStandIn(const ScopedStandIn&) = delete;
+  ScopedStandIn& operator=(const ScopedStandIn&) = delete;
+  ~ScopedStandIn() {
+    if (handle_.ok() && !kept_) adapter.stand_ins.release(*handle_);
   }
 
   const Status& status() const { return handle_.status(); }
@@ -76,7 +73,7 @@ class StandInLoan {
 };
 
 void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window> window) {
-  auto served = std::make_unique<ServedWindow>();
+  auto served = std::make_unique<WindowRecord>();
   PLUMB_HOST(Comm_group)(call.comm, &served->group);
   served->base = call.allocates() ? window->own_segment().base : call.base;
   served->size = call.size;
@@ -87,7 +84,7 @@ void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window>
   if (call.allocates()) {
     std::memcpy(call.base_out, static_cast<const void*>(&served->base), sizeof served->base);
   }
-  add_window(handle, std::move(served));
+  adapter.windows.add(handle, std::move(served));
   *call.handle_out = handle;
 }
 
@@ -97,8 +94,8 @@ Result<Server> try_to_serve(const Creation& call) {
   int ranks = 0;
   PLUMB_TRY(PLUMB_HOST(Comm_size).checked(call.comm, &ranks));
   const core::Headroom headroom(ranks);
-  note_use_of_plumb();
-  StandInLoan stand_in(call.comm);
+  adapter.arrange_exit_report();
+  ScopedStandIn stand_in(call.comm);
   const Result<core::InfoEntries> info = read_info(call.info);
   const bool declined = info.ok() && left_to_host(*info);
 
@@ -115,9 +112,9 @@ Result<Server> try_to_serve(const Creation& call) {
     request.refusal = fail(Code::setting, "plumb_serve is false here, but not on every rank");
   }
 
-  const auto team = team_of(call.comm);
+  const auto team = adapter.teams.find_or_join(call.comm, adapter.runtime());
   if (!team.ok()) return declined ? Result<Server>(Server::host) : team.status();
-  auto window = core::Window::create(runtime(), *team, request);
+  auto window = core::Window::create(adapter.runtime(), *team, request);
   if (window.ok()) {
     publish(call, stand_in.keep(), std::move(*window));
     return Server::plumb;
@@ -142,7 +139,7 @@ int create_window(const Creation& call, Host host, Arguments... arguments) {
   if (server.ok()) return *server == Server::host ? host(arguments...) : MPI_SUCCESS;
 
   if (call.handle_out != nullptr) *call.handle_out = MPI_WIN_NULL;
-  Outcome failure = server.status();
+  MpiResult failure = server.status();
   if (call.flavor == Flavor::shared && failure.status.code() == Code::flavor) {
     failure.error_class = MPI_ERR_RMA_SHARED;
   }
@@ -178,9 +175,9 @@ int allocate_as(Flavor flavor, Host host, MPI_Aint size, Unit unit, MPI_Info inf
 // The attributes' callbacks may still ask a closed window for its base, and free that memory.
 int release_closed(MPI_Win* win) {
   MPI_Win handle = *win;
-  const int code = delete_attributes(handle, *find_served(handle));
-  PLUMB_HOST(Group_free)(&remove_window(handle)->group);
-  return_stand_in(handle, code == MPI_SUCCESS);
+  const int code = delete_attributes(handle, *adapter.windows.record(handle));
+  PLUMB_HOST(Group_free)(&adapter.windows.remove(handle)->group);
+  adapter.stand_ins.release(handle, code == MPI_SUCCESS);
   *win = MPI_WIN_NULL;
   return code;
 }
@@ -234,7 +231,7 @@ PLUMB_ENTRY(Win_free, MPI_Win* win) {
   if (win == nullptr) return PLUMB_HOST(Win_free)(win);
   bool closed = false;
   const auto body = [&closed](core::Window& window) -> Status {
-    Status finished = finish_requests_of(window);
+    Status finished = adapter.requests.complete_all_of(window);
     PLUMB_TRY(window.close());
     closed = true;
     return finished;

@@ -1,14 +1,11 @@
 #include "mpi/datatypes.hpp"
 
 #include <limits>
-#include <mutex>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "mpi/constructors.hpp"
 #include "mpi/contents.hpp"
-#include "mpi/keyval.hpp"
 #include "mpi/predefined.hpp"
 
 namespace plumb::mpi {
@@ -20,29 +17,6 @@ using core::LayoutPtr;
 
 // Bounds the recursion of flatten(). Programs nest a handful of constructors.
 constexpr int kMaxConstructorDepth = 1000;
-
-// The host calls evict_datatype() under its own locks, so `mutex` is never held across its calls.
-struct DatatypeTable {
-  std::mutex mutex;
-  std::unordered_map<MPI_Datatype, Datatype> types;
-  Keyval keyval;
-};
-
-DatatypeTable& datatype_table() {
-  // Never destroyed: a program may call MPI from its exit handlers.
-  static auto& table = *new DatatypeTable;
-  return table;
-}
-
-// Hosts reuse the handles of freed types, so each derived one carries an attribute with this as its
-// delete callback.
-int evict_datatype(MPI_Datatype type, int /*keyval*/, void* /*value*/, void* /*state*/) {
-  DatatypeTable& table = datatype_table();
-  const std::lock_guard lock(table.mutex);
-  datatype_cache.erase(type);
-  table.types.erase(type);
-  return MPI_SUCCESS;
-}
 
 LayoutPtr layout_of(Element element) { return {LayoutPtr(), &Layout::of(element)}; }
 
@@ -61,7 +35,7 @@ void note_density(Datatype& type) {
   type.dense_elements = type.dense_bytes / core::info_of(*element).size;
 }
 
-Result<Datatype> flatten_predefined(MPI_Datatype handle, const Contents& contents,
+Result<Datatype> flatten_predefined(MPI_Datatype handle, const TypeContents& contents,
                                     std::int64_t size, std::int64_t extent) {
   const std::optional<Element> element =
       contents.combiner() == MPI_COMBINER_NAMED
@@ -74,13 +48,13 @@ Result<Datatype> flatten_predefined(MPI_Datatype handle, const Contents& content
   return Datatype{.predefined = true, .opaque = size != 0, .layout = layout};
 }
 
-Result<const Datatype*> find_at_depth(MPI_Datatype handle, int depth);
+}  // namespace
 
-Result<Datatype> flatten(MPI_Datatype handle, int depth) {
+Result<Datatype> DatatypeTable::flatten(MPI_Datatype handle, int depth) {
   if (depth > kMaxConstructorDepth) {
     return fail(Code::limit, "a datatype nests more than {} constructors", kMaxConstructorDepth);
   }
-  Contents contents;
+  TypeContents contents;
   MPI_Count size = 0;
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
@@ -104,46 +78,49 @@ Result<Datatype> flatten(MPI_Datatype handle, int depth) {
   return Datatype{.opaque = opaque, .layout = layout};
 }
 
-Result<const Datatype*> find_at_depth(MPI_Datatype handle, int depth) {
-  if (const Datatype* cached = datatype_cache.find(handle)) return cached;
-  DatatypeTable& table = datatype_table();
-  {
-    const std::lock_guard lock(table.mutex);
-    if (const auto known = table.types.find(handle); known != table.types.end()) {
-      datatype_cache.insert(handle, &known->second);
-      return &known->second;
-    }
+Result<const Datatype*> DatatypeTable::find_at_depth(MPI_Datatype handle, int depth) {
+  if (const Datatype* type = cached(handle)) return type;
+  if (const auto types = types_.lock(); types->contains(handle)) {
+    const Datatype* type = &types->at(handle);
+    cache_.insert(handle, type);
+    return type;
   }
   if (handle == MPI_DATATYPE_NULL) return fail(Code::type, "a datatype is MPI_DATATYPE_NULL");
-  PLUMB_LET(keyval, table.keyval.get(PLUMB_HOST(Type_create_keyval), evict_datatype));
+  PLUMB_LET(keyval, keyval_.get(PLUMB_HOST(Type_create_keyval), evict));
   PLUMB_LET(flat, flatten(handle, depth));
   note_density(flat);
 
-  std::unique_lock lock(table.mutex);
-  const auto [place, added] = table.types.try_emplace(handle, std::move(flat));
-  const Datatype* type = &place->second;
-  datatype_cache.insert(handle, type);
-  lock.unlock();
-  // Of threads that raced here only one sets the attribute: replacing it would evict the entry.
-  if (added && !type->predefined) {
-    if (Status set = PLUMB_HOST(Type_set_attr).checked(handle, keyval, nullptr); !set.ok()) {
-      evict_datatype(handle, keyval, nullptr, nullptr);
-      return set;
-    }
+  const Datatype* type = nullptr;
+  {
+    const auto types = types_.lock();
+    const auto [place, added] = types->try_emplace(handle, std::move(flat));
+    type = &place->second;
+    cache_.insert(handle, type);
+    // Of threads that raced here only one sets the attribute: replacing it would evict the entry.
+    if (!added || type->predefined) return type;
+  }
+  if (Status set = PLUMB_HOST(Type_set_attr).checked(handle, keyval, this); !set.ok()) {
+    evict(handle, keyval, this, nullptr);
+    return set;
   }
   return type;
 }
 
-}  // namespace
+// Hosts reuse the handles of freed types, so each derived one carries an attribute with this as its
+// delete callback.
+int DatatypeTable::evict(MPI_Datatype handle, int /*keyval*/, void* table, void* /*state*/) {
+  DatatypeTable& self = *static_cast<DatatypeTable*>(table);
+  const auto types = self.types_.lock();
+  self.cache_.erase(handle);
+  types->erase(handle);
+  return MPI_SUCCESS;
+}
 
-Result<const Datatype*> find_datatype(MPI_Datatype type) { return find_at_depth(type, 0); }
-
-void forget_datatypes() {
-  DatatypeTable& table = datatype_table();
-  const std::lock_guard lock(table.mutex);
-  for (const auto& entry : table.types) datatype_cache.erase(entry.first);
-  table.types.clear();
-  table.keyval.forget();
+void DatatypeTable::clear() {
+  keyval_.forget();
+  const auto types = types_.lock();
+  for (const auto& entry : *types) cache_.erase(entry.first);
+  types->clear();
 }
 
 }  // namespace plumb::mpi

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 
 #include "datatype/layout.hpp"
 #include "mpi/handle_cache.hpp"
 #include "mpi/host.hpp"
+#include "mpi/keyval.hpp"
+#include "mpi/synchronized.hpp"
 
 namespace plumb::mpi {
 
@@ -22,12 +25,29 @@ struct Datatype {
   core::LayoutPtr layout;
 };
 
-// Holds the types that find_datatype() has seen.
-inline constinit HandleCache<MPI_Datatype, const Datatype> datatype_cache;
+// The datatypes that one-sided calls have used, by handle. Thread-safe: the lock of `types_` also
+// serialises the changes of `cache_`. The host calls evict() under its own locks, so that lock is
+// never held across a call of the host.
+class DatatypeTable {
+ public:
+  // For the hot paths: takes no lock, and knows only what find() has seen.
+  [[gnu::always_inline]] const Datatype* cached(MPI_Datatype handle) const {
+    return cache_.find(handle);
+  }
 
-Result<const Datatype*> find_datatype(MPI_Datatype type);
+  Result<const Datatype*> find(MPI_Datatype handle) { return find_at_depth(handle, 0); }
 
-// Once the host has ended, and its handles mean nothing.
-void forget_datatypes();
+  // Once the host has ended, and its handles mean nothing.
+  void clear();
+
+ private:
+  Result<const Datatype*> find_at_depth(MPI_Datatype handle, int depth);
+  Result<Datatype> flatten(MPI_Datatype handle, int depth);
+  static int evict(MPI_Datatype handle, int keyval, void* table, void* state);
+
+  HandleCache<MPI_Datatype, const Datatype> cache_;
+  Synchronized<std::unordered_map<MPI_Datatype, Datatype>> types_;
+  Keyval keyval_;
+};
 
 }  // namespace plumb::mpi

@@ -2,87 +2,33 @@
 
 #include <unistd.h>
 
-#include <map>
-#include <mutex>
 #include <string>
-#include <vector>
 
 #include "base/report.hpp"
+#include "mpi/adapter.hpp"
 
 namespace plumb::mpi {
 namespace {
-
-#ifdef OPEN_MPI
-
-MPI_Errhandler aborting_handler() {
-  return static_cast<MPI_Errhandler>(host_object<"ompi_mpi_errors_abort">());  // From version 5.
-}
-
-// A code of `error_class` whose string is `text`. Codes cannot be removed, so each class takes
-// turns with a few.
-int code_with_text(int error_class, std::string text) {
-  constexpr std::size_t kCodesPerClass = 32;
-  struct Codes {
-    std::vector<int> added;
-    std::size_t uses = 0;
-  };
-  static std::mutex mutex;
-  static auto& codes_by_class = *new std::map<int, Codes>;
-
-  const std::lock_guard lock(mutex);
-  Codes& codes = codes_by_class[error_class];
-  if (codes.added.size() < kCodesPerClass) {
-    int added = 0;
-    if (PLUMB_HOST(Add_error_code)(error_class, &added) != MPI_SUCCESS) return error_class;
-    codes.added.push_back(added);
-  }
-  const int code = codes.added[codes.uses++ % codes.added.size()];
-  text.resize(std::min<std::size_t>(text.size(), MPI_MAX_ERROR_STRING - 1));
-  PLUMB_HOST(Add_error_string)(code, text.c_str());
-  return code;
-}
-
-#else
-
-MPI_Errhandler aborting_handler() {
-#ifdef MPI_ERRORS_ABORT
-  return MPI_ERRORS_ABORT;
-#else
-  return MPI_ERRORS_ARE_FATAL;
-#endif
-}
-
-// MPICH loses the string of a code that is added to a predefined class. But it exports the function
-// behind its own codes, which keeps recent texts in a ring.
-int code_with_text(int error_class, const std::string& text) {
-  using CreateCode = int (*)(int previous, int fatal, const char* function, int line,
-                             int error_class, const char* generic, const char* specific, ...);
-  static const auto kCreate = std::bit_cast<CreateCode>(find_host_function("MPIR_Err_create_code"));
-  if (kCreate == nullptr) return error_class;
-  return kCreate(MPI_SUCCESS, 0, "plumb", 0, error_class, "**fail", "**fail %s", text.c_str());
-}
-
-#endif
 
 template <class Handle, class GetHandler>
 bool has_fatal_handler(Handle object, GetHandler get_handler) {
   MPI_Errhandler handler{};
   if (get_handler(object, &handler) != MPI_SUCCESS) return true;
-  const bool fatal = handler == MPI_ERRORS_ARE_FATAL || handler == aborting_handler();
+  const bool fatal = handler == MPI_ERRORS_ARE_FATAL || handler == Abi::aborting_handler();
   PLUMB_HOST(Errhandler_free)(&handler);
   return fatal;
 }
 
 template <class Handle, class GetHandler, class CallHandler>
 int raise_on(Handle object, GetHandler get_handler, CallHandler call_handler, std::string_view call,
-             const Outcome& failure) {
+             const MpiResult& failure) {
   const std::string text = fmt::format("{}: {}", call, failure.status.message());
   int code = failure.error_class;
   if (has_fatal_handler(object, get_handler)) {
     core::report_line(fmt::format("plumb: {}", text));
     core::await_reader(STDERR_FILENO);
   } else {
-    code = code_with_text(failure.error_class, text);
+    code = adapter.abi.code_with_text(failure.error_class, text);
   }
   call_handler(object, code);  // Returns success if the handler returns.
   return code;
@@ -136,22 +82,26 @@ int error_class_of(Code code) {
   return MPI_ERR_OTHER;
 }
 
-int raise_on_window(MPI_Win window, std::string_view call, const Outcome& failure) {
+int raise_on_window(MPI_Win window, std::string_view call, const MpiResult& failure) {
   return raise_on(window, PLUMB_HOST(Win_get_errhandler), PLUMB_HOST(Win_call_errhandler), call,
                   failure);
 }
 
-int raise_on_comm(MPI_Comm comm, std::string_view call, const Outcome& failure) {
+int raise_on_comm(MPI_Comm comm, std::string_view call, const MpiResult& failure) {
   return raise_on(comm, PLUMB_HOST(Comm_get_errhandler), PLUMB_HOST(Comm_call_errhandler), call,
                   failure);
 }
 
-int raise_on_process(std::string_view call, const Outcome& failure) {
+int raise_on_process(std::string_view call, const MpiResult& failure) {
   if (!world_is_open()) end_process(fmt::format("{}: {}", call, failure.status.message()));
   // MPI 4 raises these on MPI_COMM_SELF and MPI 3 on MPI_COMM_WORLD. A program has set the handler
   // of whichever it expects.
   const bool self_is_fatal = has_fatal_handler(MPI_COMM_SELF, PLUMB_HOST(Comm_get_errhandler));
   return raise_on_comm(self_is_fatal ? MPI_COMM_WORLD : MPI_COMM_SELF, call, failure);
+}
+
+int raise_for_freed_window(std::string_view call) {
+  return raise_on_process(call, {MPI_ERR_WIN, fail(Code::argument, "the window has been freed")});
 }
 
 }  // namespace plumb::mpi

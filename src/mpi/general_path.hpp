@@ -13,12 +13,12 @@ template <class Host, class Count, class... Request>
                                   MPI_Datatype source_type, int rank, MPI_Aint displacement,
                                   Count target_count, MPI_Datatype target_type, MPI_Win win,
                                   Request... request) {
-  const Transfer transfer{.verb = core::Verb::put,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = {target_count, target_type},
-                          .source = source,
-                          .source_items = {source_count, source_type}};
+  const RmaCall transfer{.verb = core::Verb::put,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = {target_count, target_type},
+                         .source = source,
+                         .source_items = {source_count, source_type}};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer, request...); };
   return serve(win, body, host, source, source_count, source_type, rank, displacement, target_count,
                target_type, win, request...);
@@ -29,12 +29,12 @@ template <class Host, class Count, class... Request>
                                   MPI_Datatype result_type, int rank, MPI_Aint displacement,
                                   Count target_count, MPI_Datatype target_type, MPI_Win win,
                                   Request... request) {
-  const Transfer transfer{.verb = core::Verb::get,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = {target_count, target_type},
-                          .result = result,
-                          .result_items = {result_count, result_type}};
+  const RmaCall transfer{.verb = core::Verb::get,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = {target_count, target_type},
+                         .result = result,
+                         .result_items = {result_count, result_type}};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer, request...); };
   return serve(win, body, host, result, result_count, result_type, rank, displacement, target_count,
                target_type, win, request...);
@@ -45,13 +45,13 @@ template <class Host, class Count, class... Request>
                                          MPI_Datatype source_type, int rank, MPI_Aint displacement,
                                          Count target_count, MPI_Datatype target_type, MPI_Op op,
                                          MPI_Win win, Request... request) {
-  const Transfer transfer{.verb = core::Verb::accumulate,
-                          .op = op,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = {target_count, target_type},
-                          .source = source,
-                          .source_items = {source_count, source_type}};
+  const RmaCall transfer{.verb = core::Verb::accumulate,
+                         .op = op,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = {target_count, target_type},
+                         .source = source,
+                         .source_items = {source_count, source_type}};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer, request...); };
   return serve(win, body, host, source, source_count, source_type, rank, displacement, target_count,
                target_type, op, win, request...);
@@ -64,15 +64,15 @@ template <class Host, class Count, class... Request>
                                              MPI_Aint displacement, Count target_count,
                                              MPI_Datatype target_type, MPI_Op op, MPI_Win win,
                                              Request... request) {
-  const Transfer transfer{.verb = core::Verb::get_accumulate,
-                          .op = op,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = {target_count, target_type},
-                          .source = source,
-                          .source_items = {source_count, source_type},
-                          .result = result,
-                          .result_items = {result_count, result_type}};
+  const RmaCall transfer{.verb = core::Verb::get_accumulate,
+                         .op = op,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = {target_count, target_type},
+                         .source = source,
+                         .source_items = {source_count, source_type},
+                         .result = result,
+                         .result_items = {result_count, result_type}};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer, request...); };
   return serve(win, body, host, source, source_count, source_type, result, result_count,
                result_type, rank, displacement, target_count, target_type, op, win, request...);

@@ -1,94 +1,9 @@
 #pragma once
 
-// The host MPI. The adapter is not linked to it: it is preloaded into shells that have no MPI and
-// into interpreters that load one later, and one ABI goes by several library names. So every
-// function and predefined object is looked up at its first use.
+// The host MPI: its library, and `Abi`, which holds all that differs between the ABIs. The build
+// names one file of hosts/ for each adapter; no other file asks which it is.
 
-#pragma GCC visibility push(default)
-#include <mpi.h>
-#pragma GCC visibility pop
+#include PLUMB_MPI_ABI_HEADER
+#include "mpi/hosts/interface.hpp"
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <string_view>
-
-#include "base/status.hpp"
-
-namespace plumb::mpi {
-
-using core::Code;
-using core::fail;
-using core::Result;
-using core::Status;
-
-// These end the process with a message if it has no MPI, or one of the other kind.
-
-// A function of the host's C library, never the adapter's own of that name. Null if there is none.
-void* find_host_function(const char* name);
-// The same, but it must exist.
-void* host_function(const char* name);
-// A function of the host's Fortran library, which must exist.
-void* host_fortran_function(const char* name);
-// A predefined object as the program sees it. Null if there is none.
-void* find_host_object(const char* name);
-
-// For faults that no error handler can take.
-[[noreturn]] void end_process(std::string_view message);
-
-// Between MPI_Init and MPI_Finalize. A program of the sessions model has no MPI_COMM_WORLD.
-bool world_is_open();
-
-// Success, or a failure that names the host's call and quotes its reason.
-Status host_status(std::string_view call, int code);
-
-template <std::size_t kLength>
-struct SymbolName {
-  constexpr SymbolName(const char (&literal)[kLength]) {  // NOLINT(*-avoid-c-arrays)
-    std::copy_n(literal, kLength, text.begin());
-  }
-  std::array<char, kLength> text{};
-};
-
-template <SymbolName kSymbol, class Function>
-struct HostCall;
-
-template <SymbolName kSymbol, class Returned, class... Arguments>
-struct HostCall<kSymbol, Returned(Arguments...)> {
-  // As the program knows it: the symbol without its P.
-  static constexpr std::string_view name() { return &kSymbol.text[1]; }
-
-  Returned operator()(Arguments... arguments) const {
-    static const auto kFunction =
-        std::bit_cast<Returned (*)(Arguments...)>(host_function(kSymbol.text.data()));
-    return kFunction(arguments...);
-  }
-  Status checked(Arguments... arguments) const {
-    return host_status(name(), (*this)(arguments...));
-  }
-};
-
-template <SymbolName kSymbol>
-void* host_object() {
-  static void* const kObject = find_host_object(kSymbol.text.data());
-  return kObject;
-}
-
-}  // namespace plumb::mpi
-
-// The host's own MPI_name, as a function object.
-#define PLUMB_HOST(name) (::plumb::mpi::HostCall<"PMPI_" #name, decltype(PMPI_##name)>{})
-
-// Begins the definition of MPI_name. It is PMPI_name too, because some Fortran bindings call that.
-#define PLUMB_ENTRY(name, ...)                                                               \
-  extern "C"                                                                                 \
-      [[gnu::visibility("default"), gnu::alias("PMPI_" #name)]] int MPI_##name(__VA_ARGS__); \
-  extern "C" [[gnu::visibility("default")]] int PMPI_##name(__VA_ARGS__)
-
-#ifdef OPEN_MPI
-// Open MPI's constants are addresses of objects in its library.
-#undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) \
-  (static_cast<type>(::plumb::mpi::host_object<#global>()))
-#endif
+static_assert(plumb::mpi::HostAbi<plumb::mpi::Abi>);

@@ -1,46 +1,23 @@
 // MPI_Alloc_mem and MPI_Free_mem. Neither host can free the other's memory or plumb's.
 
 #include <cstring>
-#include <mutex>
-#include <unordered_set>
 
 #include "memory/heap.hpp"
-#include "mpi/errors.hpp"
 #include "mpi/info.hpp"
-#include "mpi/teams.hpp"
-#include "mpi/windows.hpp"
+#include "mpi/serve.hpp"
 
 namespace plumb::mpi {
 namespace {
 
-// What the host allocated, because the program said plumb_serve=false.
-struct HostAllocations {
-  std::mutex mutex;
-  std::unordered_set<void*> live;
-};
-
-HostAllocations& host_allocations() {
-  static auto& allocations = *new HostAllocations;
-  return allocations;
-}
-
 Result<void*> allocate_from_host(MPI_Aint size, MPI_Info info) {
   void* memory = nullptr;
   PLUMB_TRY(PLUMB_HOST(Alloc_mem).checked(size, info, static_cast<void*>(&memory)));
-  HostAllocations& allocations = host_allocations();
-  const std::lock_guard lock(allocations.mutex);
-  allocations.live.insert(memory);
+  adapter.host_allocations.add(memory);
   return memory;
 }
 
-bool forget_host_allocation(void* memory) {
-  HostAllocations& allocations = host_allocations();
-  const std::lock_guard lock(allocations.mutex);
-  return allocations.live.erase(memory) != 0;
-}
-
 Status allocate_memory(MPI_Aint size, MPI_Info info, void* base) {
-  note_use_of_plumb();
+  adapter.arrange_exit_report();
   PLUMB_TRY(require_output(base, "baseptr"));
   if (size < 0) return fail(Code::size, "the size {} is negative", size);
   PLUMB_LET(entries, read_info(info));
@@ -60,7 +37,7 @@ PLUMB_ENTRY(Alloc_mem, MPI_Aint size, MPI_Info info, void* base) {
 
 PLUMB_ENTRY(Free_mem, void* base) {
   if (base == nullptr) return MPI_SUCCESS;  // As in both hosts.
-  if (forget_host_allocation(base)) return PLUMB_HOST(Free_mem)(base);
+  if (adapter.host_allocations.remove(base)) return PLUMB_HOST(Free_mem)(base);
   const Status status = guarded([base] { return core::heap_free(base); });
   return status.ok() ? MPI_SUCCESS : raise_on_process("MPI_Free_mem", status);
 }

@@ -2,7 +2,6 @@
 
 #include <initializer_list>
 #include <limits>
-#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -152,33 +151,6 @@ std::optional<Element> element_of_f90(int combiner, std::span<const std::int64_t
     return if_sized(extended, core::info_of(extended).size == size);
   }
   return member_of(real ? Family::real : Family::complex, size);
-}
-
-Result<core::Op> find_op(MPI_Op op) {
-  if (const core::Op* cached = op_cache.find(op)) return *cached;
-  using enum core::Op;
-  static const std::array<std::pair<MPI_Op, core::Op>, core::kOpCount> kOps{{{MPI_NO_OP, no_op},
-                                                                             {MPI_REPLACE, replace},
-                                                                             {MPI_SUM, sum},
-                                                                             {MPI_PROD, prod},
-                                                                             {MPI_MIN, min},
-                                                                             {MPI_MAX, max},
-                                                                             {MPI_LAND, land},
-                                                                             {MPI_LOR, lor},
-                                                                             {MPI_LXOR, lxor},
-                                                                             {MPI_BAND, band},
-                                                                             {MPI_BOR, bor},
-                                                                             {MPI_BXOR, bxor},
-                                                                             {MPI_MINLOC, minloc},
-                                                                             {MPI_MAXLOC, maxloc}}};
-  static std::mutex mutex;
-  for (const auto& row : kOps) {
-    if (row.first != op) continue;
-    const std::lock_guard lock(mutex);
-    op_cache.insert(op, &row.second);
-    return row.second;
-  }
-  return fail(Code::op, "the operation is not predefined; one-sided calls take no other");
 }
 
 }  // namespace plumb::mpi

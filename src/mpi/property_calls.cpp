@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "mpi/info.hpp"
-#include "mpi/windows.hpp"
+#include "mpi/serve.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -74,7 +74,7 @@ PLUMB_ENTRY(Win_get_group, MPI_Win win, MPI_Group* group) {
     PLUMB_TRY(require_output(group, "group"));
     // Excluding nobody is MPI's way to copy a group.
     const int nobody = 0;
-    return PLUMB_HOST(Group_excl).checked(find_served(win)->group, 0, &nobody, group);
+    return PLUMB_HOST(Group_excl).checked(adapter.windows.record(win)->group, 0, &nobody, group);
   };
   return serve(win, body, PLUMB_HOST(Win_get_group), win, group);
 }

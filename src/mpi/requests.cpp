@@ -1,33 +1,10 @@
 #include "mpi/requests.hpp"
 
-#include <mutex>
-#include <optional>
-#include <unordered_map>
-#include <vector>
-
 #include "mpi/errors.hpp"
-#include "mpi/progress.hpp"
-#include "mpi/stand_ins.hpp"
+#include "mpi/polling.hpp"
 
 namespace plumb::mpi {
 namespace {
-
-struct PendingRequest {
-  MPI_Win handle{};
-  core::Window* window = nullptr;
-  core::Ticket ticket;
-  bool claimed = false;  // A thread is advancing it, outside the table's lock.
-};
-
-struct RequestTable {
-  std::mutex mutex;
-  std::unordered_map<MPI_Request, PendingRequest> pending;
-};
-
-RequestTable& request_table() {
-  static auto& table = *new RequestTable;
-  return table;
-}
 
 // MPI leaves the status of a one-sided request undefined, but programs do look.
 int fill_status(void* /*state*/, MPI_Status* status) {
@@ -40,54 +17,11 @@ int fill_status(void* /*state*/, MPI_Status* status) {
 int free_nothing(void* /*state*/) { return MPI_SUCCESS; }
 int cancel_nothing(void* /*state*/, int /*complete*/) { return MPI_SUCCESS; }
 
-// Returns the entry as it was, so a claimed one belongs to another thread.
-std::optional<PendingRequest> claim(MPI_Request request) {
-  RequestTable& table = request_table();
-  const std::lock_guard lock(table.mutex);
-  const auto found = table.pending.find(request);
-  if (found == table.pending.end()) return std::nullopt;
-  const PendingRequest entry = found->second;
-  found->second.claimed = true;
-  return entry;
-}
-
-// Ends a claim. A failed operation has ended too.
-Result<bool> advance_claimed(MPI_Request request, const PendingRequest& entry, Patience patience) {
-  Result<bool> ended = guarded([&]() -> Result<bool> {
-    if (patience == Patience::test) return entry.window->test(entry.ticket);
-    PLUMB_TRY(entry.window->wait(entry.ticket));
-    return true;
-  });
-  RequestTable& table = request_table();
-  {
-    const std::lock_guard lock(table.mutex);
-    if (ended.ok() && !*ended) {
-      table.pending.at(request).claimed = false;
-      return false;
-    }
-    table.pending.erase(request);
-    pending_request_count.store(table.pending.size(), std::memory_order_relaxed);
-  }
-  PLUMB_HOST(Grequest_complete)(request);
-  return ended;
-}
-
-std::vector<MPI_Request> requests_of(const core::Window& window) {
-  RequestTable& table = request_table();
-  const std::lock_guard lock(table.mutex);
-  std::vector<MPI_Request> requests;
-  for (const auto& [request, entry] : table.pending) {
-    if (entry.window == &window) requests.push_back(request);
-  }
-  return requests;
-}
-
 }  // namespace
 
-Result<MPI_Request> finished_request() {
+Result<MPI_Request> completed_request(MPI_Comm self) {
   MPI_Request request{};
-  PLUMB_TRY(
-      PLUMB_HOST(Irecv).checked(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, private_comm(), &request));
+  PLUMB_TRY(PLUMB_HOST(Irecv).checked(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, self, &request));
   return request;
 }
 
@@ -98,45 +32,84 @@ Result<MPI_Request> generalized_request() {
   return request;
 }
 
-Result<MPI_Request> pending_request(MPI_Win handle, core::Window& window, core::Ticket ticket) {
+Result<MPI_Request> RequestTable::add(MPI_Win handle, core::Window& window, core::Ticket ticket) {
   PLUMB_LET(request, generalized_request());
-  RequestTable& table = request_table();
-  const std::lock_guard lock(table.mutex);
-  table.pending[request] = {.handle = handle, .window = &window, .ticket = ticket};
-  pending_request_count.store(table.pending.size(), std::memory_order_relaxed);
+  const auto pending = pending_.lock();
+  (*pending)[request] = {.handle = handle, .window = &window, .ticket = ticket};
+  count_.store(pending->size(), std::memory_order_relaxed);
   return request;
 }
 
-Advance advance_requests(std::span<const MPI_Request> requests, Patience patience,
-                         std::string_view call) {
-  Advance advance;
+RequestProgress RequestTable::advance(std::span<const MPI_Request> requests, CompletionMode mode,
+                                      std::string_view call) {
+  RequestProgress progress;
   for (MPI_Request request : requests) {
     const std::optional<PendingRequest> entry = claim(request);
     // Only MPI_Win_free can have claimed it, and that completes it.
     if (!entry || entry->claimed) continue;
-    const Result<bool> ended = advance_claimed(request, *entry, patience);
+    const Result<bool> ended = advance_claimed(request, *entry, mode);
     if (!ended.ok()) {
-      advance.code = raise_on_window(entry->handle, call, ended.status());
+      progress.code = raise_on_window(entry->handle, call, ended.status());
     } else if (!*ended) {
-      advance.still_pending = true;
+      progress.still_pending = true;
     }
   }
-  return advance;
+  return progress;
 }
 
-Status finish_requests_of(core::Window& window) {
+Status RequestTable::complete_all_of(core::Window& window) {
   Status failure;
-  for (core::Backoff backoff; any_request_pending(); pause_awake(backoff)) {
+  for (core::Backoff backoff; any_pending(); pause_or_yield(backoff)) {
     const std::vector<MPI_Request> requests = requests_of(window);
     if (requests.empty()) break;
     for (MPI_Request request : requests) {
       const std::optional<PendingRequest> entry = claim(request);
       if (!entry || entry->claimed) continue;
-      const Result<bool> ended = advance_claimed(request, *entry, Patience::wait);
+      const Result<bool> ended = advance_claimed(request, *entry, CompletionMode::wait);
       if (!ended.ok()) failure = ended.status();
     }
   }
   return failure;
+}
+
+// Returns the entry as it was, so a claimed one belongs to another thread.
+std::optional<RequestTable::PendingRequest> RequestTable::claim(MPI_Request request) {
+  const auto pending = pending_.lock();
+  const auto found = pending->find(request);
+  if (found == pending->end()) return std::nullopt;
+  const PendingRequest entry = found->second;
+  found->second.claimed = true;
+  return entry;
+}
+
+// Ends a claim. A failed operation has ended too.
+Result<bool> RequestTable::advance_claimed(MPI_Request request, const PendingRequest& entry,
+                                           CompletionMode mode) {
+  Result<bool> ended = guarded([&]() -> Result<bool> {
+    if (mode == CompletionMode::test) return entry.window->test(entry.ticket);
+    PLUMB_TRY(entry.window->wait(entry.ticket));
+    return true;
+  });
+  {
+    const auto pending = pending_.lock();
+    if (ended.ok() && !*ended) {
+      pending->at(request).claimed = false;
+      return false;
+    }
+    pending->erase(request);
+    count_.store(pending->size(), std::memory_order_relaxed);
+  }
+  PLUMB_HOST(Grequest_complete)(request);
+  return ended;
+}
+
+std::vector<MPI_Request> RequestTable::requests_of(const core::Window& window) {
+  const auto pending = pending_.lock();
+  std::vector<MPI_Request> requests;
+  for (const auto& [request, entry] : *pending) {
+    if (entry.window == &window) requests.push_back(request);
+  }
+  return requests;
 }
 
 }  // namespace plumb::mpi

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <vector>
 
-#include "mpi/windows.hpp"
+#include "mpi/serve.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -13,7 +13,7 @@ using core::Window;
 // Runs `step(core::Assertions)`. An assertion that the call does not define is ignored, as MPICH
 // ignores it.
 template <class Step>
-Outcome with_assertions(int bits, Step step) {
+MpiResult with_assertions(int bits, Step step) {
   constexpr int kKnown = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE |
                          MPI_MODE_NOSUCCEED;
   if ((bits & ~kKnown) != 0) {
@@ -34,11 +34,12 @@ Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
   std::iota(members.begin(), members.end(), 0);
   std::vector<int> ranks(members.size());
   PLUMB_TRY(PLUMB_HOST(Group_translate_ranks)
-                .checked(group, size, members.data(), find_served(handle)->group, ranks.data()));
-  if (const auto stranger = std::find(ranks.begin(), ranks.end(), MPI_UNDEFINED);
-      stranger != ranks.end()) {
+                .checked(group, size, members.data(), adapter.windows.record(handle)->group,
+                         ranks.data()));
+  if (const auto outsider = std::find(ranks.begin(), ranks.end(), MPI_UNDEFINED);
+      outsider != ranks.end()) {
     return fail(Code::argument, "member {} of the group is not a process of the window",
-                stranger - ranks.begin());
+                outsider - ranks.begin());
   }
   return ranks;
 }
@@ -46,7 +47,7 @@ Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
 template <class Host>
 int open_epoch(Status (Window::*open)(std::span<const int>, core::Assertions), Host host,
                MPI_Group group, int assertions, MPI_Win win) {
-  const auto body = [&](Window& window) -> Outcome {
+  const auto body = [&](Window& window) -> MpiResult {
     const Result<std::vector<int>> ranks = window_ranks_of(group, win);
     if (!ranks.ok()) return {MPI_ERR_GROUP, ranks.status()};
     return with_assertions(assertions,
@@ -64,7 +65,7 @@ core::LockKind kind_of(int lock_type) {
 // These three are never inlined, so that the inline paths keep no frame for them.
 
 [[gnu::noinline]] int general_lock(int lock_type, int rank, int assertions, MPI_Win win) {
-  const auto body = [&](Window& window) -> Outcome {
+  const auto body = [&](Window& window) -> MpiResult {
     if (!is_lock_type(lock_type)) {
       return {
           MPI_ERR_LOCKTYPE,
@@ -127,7 +128,8 @@ PLUMB_ENTRY(Win_test, MPI_Win win, int* flag) {
 }
 
 PLUMB_ENTRY(Win_lock, int lock_type, int rank, int assertions, MPI_Win win) {
-  Window* window = assertions == 0 && is_lock_type(lock_type) ? window_cache.find(win) : nullptr;
+  Window* window =
+      assertions == 0 && is_lock_type(lock_type) ? adapter.windows.cached(win) : nullptr;
   if (window != nullptr && window->try_lock(kind_of(lock_type), rank)) [[likely]] {
     return MPI_SUCCESS;
   }
@@ -135,7 +137,7 @@ PLUMB_ENTRY(Win_lock, int lock_type, int rank, int assertions, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_unlock, int rank, MPI_Win win) {
-  Window* window = window_cache.find(win);
+  Window* window = adapter.windows.cached(win);
   if (window != nullptr && window->try_unlock(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
@@ -155,7 +157,7 @@ PLUMB_ENTRY(Win_unlock_all, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_flush, int rank, MPI_Win win) {
-  Window* window = window_cache.find(win);
+  Window* window = adapter.windows.cached(win);
   if (window != nullptr && window->try_flush(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
@@ -163,7 +165,7 @@ PLUMB_ENTRY(Win_flush, int rank, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
-  Window* window = window_cache.find(win);
+  Window* window = adapter.windows.cached(win);
   if (window != nullptr && window->try_flush_local(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
@@ -171,7 +173,7 @@ PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_flush_all, MPI_Win win) {
-  Window* window = window_cache.find(win);
+  Window* window = adapter.windows.cached(win);
   if (window != nullptr && window->try_flush_all()) [[likely]] {
     return MPI_SUCCESS;
   }
@@ -179,7 +181,7 @@ PLUMB_ENTRY(Win_flush_all, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_flush_local_all, MPI_Win win) {
-  Window* window = window_cache.find(win);
+  Window* window = adapter.windows.cached(win);
   if (window != nullptr && window->try_flush_local_all()) [[likely]] {
     return MPI_SUCCESS;
   }

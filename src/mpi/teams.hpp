@@ -1,29 +1,32 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "mpi/host.hpp"
+#include "mpi/keyval.hpp"
+#include "mpi/synchronized.hpp"
 #include "team/team.hpp"
 #include "window/runtime.hpp"
 
-// The process's runtime, and a team for each communicator that has had a window.
-
 namespace plumb::mpi {
 
-// Starts at the first call.
-core::Runtime& runtime();
+// A team for each communicator that has had a window, until the program frees the communicator.
+// Thread-safe. The host calls evict() under its own locks, so `teams_` is never locked across a
+// call of the host.
+class TeamTable {
+ public:
+  // Collective at the first call for an intra-communicator.
+  Result<std::shared_ptr<core::Team>> find_or_join(MPI_Comm comm, core::Runtime& runtime);
 
-// Collective at the first call for an intra-communicator; later calls find it in an attribute.
-Result<std::shared_ptr<core::Team>> team_of(MPI_Comm comm);
+  // Once the host has ended, and its handles mean nothing.
+  void clear();
 
-// Before the host ends. The runtime works on, without the host's progress hook.
-void detach_runtime_from_host();
-// Once the host has ended, and its handles mean nothing.
-void forget_teams();
-// No window is left. A later session starts a new runtime.
-void stop_runtime();
+ private:
+  static int evict(MPI_Comm comm, int keyval, void* table, void* state);
 
-// Arranges for the statistics line and the audit report of this process.
-void note_use_of_plumb();
+  Synchronized<std::map<MPI_Comm, std::shared_ptr<core::Team>>> teams_;
+  Keyval keyval_;
+};
 
 }  // namespace plumb::mpi

@@ -1,7 +1,5 @@
 #include "mpi/transfer.hpp"
 
-#include "mpi/requests.hpp"
-
 namespace plumb::mpi {
 namespace {
 
@@ -9,11 +7,11 @@ using core::Op;
 using core::Verb;
 
 // `role` names the buffer in messages.
-Result<core::Shape> shape_of(Items items, std::string_view role, const Transfer& transfer, Op op) {
+Result<core::Shape> shape_of(Items items, std::string_view role, const RmaCall& transfer, Op op) {
   if (items.count < 0) return fail(Code::count, "the {} count {} is negative", role, items.count);
-  const Datatype* type = datatype_cache.find(items.type);
+  const Datatype* type = adapter.datatypes.cached(items.type);
   if (type == nullptr) [[unlikely]] {
-    const Result<const Datatype*> found = find_datatype(items.type);
+    const Result<const Datatype*> found = adapter.datatypes.find(items.type);
     PLUMB_TRY(found.status().within(role));
     type = *found;
   }
@@ -30,7 +28,7 @@ Result<core::Shape> shape_of(Items items, std::string_view role, const Transfer&
   return core::Shape{type->layout.get(), static_cast<std::uint64_t>(items.count)};
 }
 
-Status issue_to_core(core::Window& window, const Transfer& transfer, core::Ticket* ticket) {
+Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket) {
   if (transfer.rank == MPI_PROC_NULL) return {};
   const Verb verb = transfer.verb;
   core::Operation operation{.verb = verb,
@@ -41,7 +39,7 @@ Status issue_to_core(core::Window& window, const Transfer& transfer, core::Ticke
                             .compare = transfer.compare,
                             .call_site = call_site};
   if (verb == Verb::accumulate || verb == Verb::get_accumulate) {
-    PLUMB_LET(op, find_op(transfer.op));
+    PLUMB_LET(op, adapter.ops.find(transfer.op));
     if (op == Op::no_op && verb == Verb::accumulate) {
       return fail(Code::op, "MPI_NO_OP is only for the calls that fetch");
     }
@@ -64,7 +62,7 @@ Status issue_to_core(core::Window& window, const Transfer& transfer, core::Ticke
 
 // The inline path for a request-based call. A local flush that has nothing to do proves the passive
 // epoch that such a call needs.
-bool try_at_once(core::Window& window, MPI_Win handle, const Transfer& call) {
+bool try_at_once(core::Window& window, MPI_Win handle, const RmaCall& call) {
   if (!window.try_flush_local(call.rank)) return false;
   switch (call.verb) {
     case Verb::put:
@@ -84,16 +82,17 @@ bool try_at_once(core::Window& window, MPI_Win handle, const Transfer& call) {
 
 }  // namespace
 
-Status issue_in_full(core::Window& window, const Transfer& transfer) {
+Status issue_in_full(core::Window& window, const RmaCall& transfer) {
   return issue_to_core(window, transfer, nullptr);
 }
 
-Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI_Request* request) {
+Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request) {
   PLUMB_TRY(require_output(request, "request"));
   *request = MPI_REQUEST_NULL;
   core::Ticket ticket;
   if (!try_at_once(window, handle, transfer)) PLUMB_TRY(issue_to_core(window, transfer, &ticket));
-  PLUMB_LET(made, ticket.pending() ? pending_request(handle, window, ticket) : finished_request());
+  PLUMB_LET(made, ticket.pending() ? adapter.requests.add(handle, window, ticket)
+                                   : completed_request(adapter.stand_ins.private_comm()));
   *request = made;
   return {};
 }

@@ -3,9 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "mpi/datatypes.hpp"
-#include "mpi/predefined.hpp"
-#include "mpi/windows.hpp"
+#include "mpi/serve.hpp"
 
 // The two ways of a put, get or atomic into the core: the inline one for gapless data of one type,
 // and the general one.
@@ -21,7 +19,7 @@ struct Items {
 };
 
 // One call, as the program made it.
-struct Transfer {
+struct RmaCall {
   core::Verb verb = core::Verb::put;
   MPI_Op op{};  // For the two accumulates.
   int rank = 0;
@@ -41,8 +39,8 @@ struct Transfer {
 // Always inlined into an entry point, whose return address this then is.
 [[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
 
-Status issue_in_full(core::Window& window, const Transfer& transfer);
-Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI_Request* request);
+Status issue_in_full(core::Window& window, const RmaCall& transfer);
+Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request);
 
 // Each of the rest does the whole call and returns true, or does nothing.
 
@@ -56,7 +54,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 [[gnu::always_inline]] inline std::uint64_t dense_bytes(Items local, Items target) {
   if (local != target) [[unlikely]]
     return 0;
-  const Datatype* type = datatype_cache.find(target.type);
+  const Datatype* type = adapter.datatypes.cached(target.type);
   if (type == nullptr) [[unlikely]]
     return 0;
   return dense_total(target.count, type->dense_bytes);
@@ -65,10 +63,10 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 // The window, if `count` items of `type` are one cell of 8 bytes.
 [[gnu::always_inline]] inline core::Window* window_for_cell(int count, MPI_Datatype type,
                                                             MPI_Win handle) {
-  const Datatype* found = datatype_cache.find(type);
+  const Datatype* found = adapter.datatypes.cached(type);
   if (found == nullptr || std::int64_t{count} * found->dense_bytes != 8) [[unlikely]]
     return nullptr;
-  return window_cache.find(handle);
+  return adapter.windows.cached(handle);
 }
 
 [[gnu::always_inline]] inline bool try_put(const void* source, Items source_items, int rank,
@@ -76,7 +74,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   const std::uint64_t bytes = dense_bytes(source_items, target);
   if (bytes == 0) [[unlikely]]
     return false;
-  core::Window* window = window_cache.find(handle);
+  core::Window* window = adapter.windows.cached(handle);
   return window != nullptr && window->try_put(rank, displacement, source, bytes);
 }
 
@@ -85,7 +83,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   const std::uint64_t bytes = dense_bytes(result_items, target);
   if (bytes == 0) [[unlikely]]
     return false;
-  core::Window* window = window_cache.find(handle);
+  core::Window* window = adapter.windows.cached(handle);
   return window != nullptr && window->try_get(rank, displacement, result, bytes);
 }
 
@@ -93,8 +91,8 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 [[gnu::always_inline]] inline bool try_reduce(const void* source, void* result, int rank,
                                               MPI_Aint displacement, Items target, core::Op op,
                                               MPI_Win handle) {
-  const Datatype* type = datatype_cache.find(target.type);
-  core::Window* window = window_cache.find(handle);
+  const Datatype* type = adapter.datatypes.cached(target.type);
+  core::Window* window = adapter.windows.cached(handle);
   if (type == nullptr || window == nullptr) [[unlikely]]
     return false;
   const std::uint64_t count = dense_total(target.count, type->dense_elements);
@@ -105,7 +103,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 [[gnu::always_inline]] inline bool try_accumulate(const void* source, Items source_items, int rank,
                                                   MPI_Aint displacement, Items target,
                                                   MPI_Op op_handle, MPI_Win handle) {
-  const core::Op* op = op_cache.find(op_handle);
+  const core::Op* op = adapter.ops.cached(op_handle);
   return op != nullptr && *op != core::Op::no_op && source_items == target &&
          try_reduce(source, nullptr, rank, displacement, target, *op, handle);
 }
@@ -114,7 +112,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
                                                       void* result, Items result_items, int rank,
                                                       MPI_Aint displacement, Items target,
                                                       MPI_Op op_handle, MPI_Win handle) {
-  const core::Op* op = op_cache.find(op_handle);
+  const core::Op* op = adapter.ops.cached(op_handle);
   return op != nullptr && result != nullptr && result_items == target &&
          (*op == core::Op::no_op || source_items == target) &&
          try_reduce(source, result, rank, displacement, target, *op, handle);
@@ -122,7 +120,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 
 // The type, if it is one predefined element.
 [[gnu::always_inline]] inline const Datatype* single_element(MPI_Datatype handle) {
-  const Datatype* type = datatype_cache.find(handle);
+  const Datatype* type = adapter.datatypes.cached(handle);
   if (type == nullptr || !type->predefined || type->dense_elements != 1) [[unlikely]]
     return nullptr;
   return type;
@@ -136,7 +134,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   if (type == nullptr ||
       (type->element != core::Element::int64 && type->element != core::Element::uint64))
     return false;
-  core::Window* window = window_cache.find(handle);
+  core::Window* window = adapter.windows.cached(handle);
   return window != nullptr && window->try_update_cell(rank, displacement, source, compare, result);
 }
 
@@ -147,10 +145,10 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   const Datatype* type = single_element(type_handle);
   if (type == nullptr || result == nullptr) [[unlikely]]
     return false;
-  const core::Op* op = op_cache.find(op_handle);
+  const core::Op* op = adapter.ops.cached(op_handle);
   if (op == nullptr) [[unlikely]]
     return false;
-  core::Window* window = window_cache.find(handle);
+  core::Window* window = adapter.windows.cached(handle);
   return window != nullptr &&
          window->try_accumulate(rank, displacement, source, result, 1, type->element, *op);
 }
@@ -162,13 +160,13 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
   const Datatype* type = single_element(type_handle);
   if (type == nullptr) [[unlikely]]
     return false;
-  core::Window* window = window_cache.find(handle);
+  core::Window* window = adapter.windows.cached(handle);
   return window != nullptr &&
          window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
 }
 
-[[gnu::always_inline]] inline bool try_send(core::Window& window, const Transfer& transfer) {
-  const Datatype* type = datatype_cache.find(transfer.target.type);
+[[gnu::always_inline]] inline bool try_send(core::Window& window, const RmaCall& transfer) {
+  const Datatype* type = adapter.datatypes.cached(transfer.target.type);
   if (type == nullptr) return false;
   core::PlainOperation plain{.verb = transfer.verb,
                              .rank = transfer.rank,
@@ -182,7 +180,7 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
     plain.element = type->element;
   }
   if (plain.verb == core::Verb::accumulate || plain.verb == core::Verb::get_accumulate) {
-    const core::Op* op = op_cache.find(transfer.op);
+    const core::Op* op = adapter.ops.cached(transfer.op);
     if (op == nullptr) return false;
     plain.op = *op;
     if (plain.op == core::Op::no_op) plain.source = nullptr;
@@ -194,8 +192,8 @@ Status issue(core::Window& window, MPI_Win handle, const Transfer& transfer, MPI
 
 // Only the copy has its address taken, so a call that is sent at once never stores its description.
 [[gnu::always_inline]] inline Status issue(core::Window& window, MPI_Win /*handle*/,
-                                           const Transfer& transfer) {
-  return try_send(window, transfer) ? Status() : issue_in_full(window, Transfer(transfer));
+                                           const RmaCall& transfer) {
+  return try_send(window, transfer) ? Status() : issue_in_full(window, RmaCall(transfer));
 }
 
 }  // namespace plumb::mpi

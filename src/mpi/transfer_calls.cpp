@@ -9,16 +9,16 @@ namespace {
                                            int rank, MPI_Aint displacement, MPI_Op op,
                                            MPI_Win win) {
   const Items one{1, type};
-  const Transfer transfer{.verb = core::Verb::get_accumulate,
-                          .op = op,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = one,
-                          .source = source,
-                          .source_items = one,
-                          .result = result,
-                          .result_items = one,
-                          .predefined_only = true};
+  const RmaCall transfer{.verb = core::Verb::get_accumulate,
+                         .op = op,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = one,
+                         .source = source,
+                         .source_items = one,
+                         .result = result,
+                         .result_items = one,
+                         .predefined_only = true};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer); };
   return serve(win, body, PLUMB_HOST(Fetch_and_op), source, result, type, rank, displacement, op,
                win);
@@ -28,16 +28,16 @@ namespace {
                                                void* result, MPI_Datatype type, int rank,
                                                MPI_Aint displacement, MPI_Win win) {
   const Items one{1, type};
-  const Transfer transfer{.verb = core::Verb::compare_and_swap,
-                          .rank = rank,
-                          .displacement = displacement,
-                          .target = one,
-                          .source = source,
-                          .source_items = one,
-                          .result = result,
-                          .result_items = one,
-                          .compare = compare,
-                          .predefined_only = true};
+  const RmaCall transfer{.verb = core::Verb::compare_and_swap,
+                         .rank = rank,
+                         .displacement = displacement,
+                         .target = one,
+                         .source = source,
+                         .source_items = one,
+                         .result = result,
+                         .result_items = one,
+                         .compare = compare,
+                         .predefined_only = true};
   const auto body = [&](core::Window& window) { return issue(window, win, transfer); };
   return serve(win, body, PLUMB_HOST(Compare_and_swap), source, compare, result, type, rank,
                displacement, win);
@@ -176,7 +176,7 @@ PLUMB_ENTRY(Rget_accumulate, const void* source, int source_count, MPI_Datatype 
 
 PLUMB_ENTRY(Fetch_and_op, const void* source, void* result, MPI_Datatype type, int rank,
             MPI_Aint displacement, MPI_Op op, MPI_Win win) {
-  const core::Op* known_op = op_cache.find(op);
+  const core::Op* known_op = adapter.ops.cached(op);
   if (known_op != nullptr && *known_op == core::Op::sum &&
       try_update_cell(source, nullptr, result, type, rank, displacement, win)) [[likely]] {
     return MPI_SUCCESS;

@@ -1,63 +1,37 @@
 #include "mpi/windows.hpp"
 
-#include <unordered_map>
-
-#include "mpi/stand_ins.hpp"
-
 namespace plumb::mpi {
-namespace {
 
-struct WindowTable {
-  std::mutex mutex;
-  std::unordered_map<MPI_Win, std::unique_ptr<ServedWindow>> windows;
-};
-
-WindowTable& window_table() {
-  static auto& table = *new WindowTable;
-  return table;
-}
-
-}  // namespace
-
-void add_window(MPI_Win handle, std::unique_ptr<ServedWindow> window) {
-  WindowTable& table = window_table();
-  const std::lock_guard lock(table.mutex);
-  const auto& added = table.windows[handle] = std::move(window);
-  window_cache.insert(handle, added->window.get());
-}
-
-std::unique_ptr<ServedWindow> remove_window(MPI_Win handle) {
-  WindowTable& table = window_table();
-  const std::lock_guard lock(table.mutex);
-  window_cache.erase(handle);
-  return std::move(table.windows.extract(handle).mapped());
-}
-
-ServedWindow* find_served(MPI_Win handle) {
-  WindowTable& table = window_table();
-  const std::lock_guard lock(table.mutex);
-  const auto found = table.windows.find(handle);
-  if (found == table.windows.end()) return nullptr;
+WindowRecord* WindowTable::record(MPI_Win handle) {
+  const auto records = records_.lock();
+  const auto found = records->find(handle);
+  if (found == records->end()) return nullptr;
   // The slots that were taken when it was added may be free by now.
-  window_cache.insert(handle, found->second->window.get());
+  cache_.insert(handle, found->second->window.get());
   return found->second.get();
 }
 
-std::vector<std::unique_ptr<ServedWindow>> remove_all_windows() {
-  WindowTable& table = window_table();
-  const std::lock_guard lock(table.mutex);
-  std::vector<std::unique_ptr<ServedWindow>> removed;
-  for (auto& [handle, window] : table.windows) {
-    window_cache.erase(handle);
-    removed.push_back(std::move(window));
-  }
-  table.windows.clear();
-  return removed;
+void WindowTable::add(MPI_Win handle, std::unique_ptr<WindowRecord> record) {
+  const auto records = records_.lock();
+  const auto& added = (*records)[handle] = std::move(record);
+  cache_.insert(handle, added->window.get());
 }
 
-int refuse_if_freed(MPI_Win handle, std::string_view call) {
-  if (!is_pooled_stand_in(handle)) return MPI_SUCCESS;
-  return raise_on_process(call, {MPI_ERR_WIN, fail(Code::argument, "the window has been freed")});
+std::unique_ptr<WindowRecord> WindowTable::remove(MPI_Win handle) {
+  const auto records = records_.lock();
+  cache_.erase(handle);
+  return std::move(records->extract(handle).mapped());
+}
+
+std::vector<std::unique_ptr<WindowRecord>> WindowTable::remove_all() {
+  const auto records = records_.lock();
+  std::vector<std::unique_ptr<WindowRecord>> removed;
+  for (auto& [handle, record] : *records) {
+    cache_.erase(handle);
+    removed.push_back(std::move(record));
+  }
+  records->clear();
+  return removed;
 }
 
 }  // namespace plumb::mpi

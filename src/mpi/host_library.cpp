@@ -1,33 +1,19 @@
-#include "mpi/host.hpp"
+#include "mpi/host_library.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "base/report.hpp"
+#include "mpi/host.hpp"
 
 namespace plumb::mpi {
 namespace {
-
-struct HostKind {
-  std::string_view option;
-  std::string_view title;
-  const char* signature;  // A symbol that only libraries of this ABI export.
-};
-constexpr HostKind kOpenMpi{"openmpi", "Open MPI", "ompi_mpi_comm_world"};
-constexpr HostKind kMpich{"mpich", "MPICH", "MPIR_Dup_fn"};
-
-#ifdef OPEN_MPI
-constexpr HostKind kOwnKind = kOpenMpi;
-constexpr HostKind kOtherKind = kMpich;
-#else
-constexpr HostKind kOwnKind = kMpich;
-constexpr HostKind kOtherKind = kOpenMpi;
-#endif
 
 std::vector<std::string> loaded_libraries() {
   std::vector<std::string> paths;
@@ -55,22 +41,21 @@ void* library_defining(const char* symbol) {
   return nullptr;
 }
 
-void* find_host_library() {
+void* loaded_mpi() {
   // The adapter defines this name on no host, and profiling tools define only MPI_ names.
-  void* library = library_defining("PMPI_Initialized");
-  if (library == nullptr) {
+  static void* const kLibrary = library_defining("PMPI_Initialized");
+  return kLibrary;
+}
+
+void* find_host_library() {
+  if (loaded_mpi() == nullptr) {
     end_process("the program called MPI, but no shared MPI library is loaded; link it to one");
   }
-  if (dlsym(library, kOwnKind.signature) != nullptr) return library;
-  if (dlsym(library, kOtherKind.signature) != nullptr) {
-    end_process(fmt::format(
-        "this is the adapter for {0}, but the program uses {1}; start it with `plumb-mpi --mpi "
-        "{2}`, or link it to libplumb_mpi_{2}.so",
-        kOwnKind.title, kOtherKind.title, kOtherKind.option));
+  if (!Abi::recognizes([](const char* name) { return dlsym(loaded_mpi(), name) != nullptr; })) {
+    end_process(
+        fmt::format("this is the adapter for {}, but the program uses another MPI", Abi::kTitle));
   }
-  end_process(fmt::format(
-      "this is the adapter for {}, but the program uses another MPI; run it without plumb",
-      kOwnKind.title));
+  return loaded_mpi();
 }
 
 void* host_library() {
@@ -80,7 +65,7 @@ void* host_library() {
 
 void* required(void* function, const char* name) {
   if (function == nullptr) {
-    end_process(fmt::format("the program needs {}, which this {} lacks", name, kOwnKind.title));
+    end_process(fmt::format("the program needs {}, which this {} lacks", name, Abi::kTitle));
   }
   return function;
 }
@@ -119,12 +104,28 @@ bool world_is_open() {
   return initialized != 0 && finalized == 0;
 }
 
+int world_rank() {
+  int rank = 0;
+  if (world_is_open()) {
+    PLUMB_HOST(Comm_rank)(MPI_COMM_WORLD, &rank);
+    return rank;
+  }
+  // In the sessions model only the launcher numbers the whole job.
+  for (const char* variable : {"PMI_RANK", "PMIX_RANK"}) {
+    if (const char* value = std::getenv(variable)) {  // NOLINT(concurrency-mt-unsafe)
+      const std::string_view text = value;
+      std::from_chars(text.data(), text.data() + text.size(), rank);
+    }
+  }
+  return rank;
+}
+
 Status host_status(std::string_view call, int code) {
   if (code == MPI_SUCCESS) return {};
   std::array<char, MPI_MAX_ERROR_STRING> reason{};
   int length = 0;
   PLUMB_HOST(Error_string)(code, reason.data(), &length);
-  return fail(Code::system, "{}'s {} failed: {}", kOwnKind.title, call, reason.data());
+  return fail(Code::system, "{}'s {} failed: {}", Abi::kTitle, call, reason.data());
 }
 
 }  // namespace plumb::mpi

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "mpi/host_library.hpp"
+
+namespace plumb::mpi {
+
+// What a host calls while it waits.
+enum class HookResult : std::uint8_t { idle, progressed, removed };
+using ProgressHook = HookResult (*)();
+
+// What each file of this folder provides, as `Abi`. The adapter holds one, which starts as zeros.
+// The file also declares MPI_Session if its oldest mpi.h lacks that, and makes the constants of
+// mpi.h work without a link to the library.
+template <class T>
+concept HostAbi = requires(T abi, bool (*exports)(const char* symbol), ProgressHook hook,
+                           int error_class, const std::string& text, MPI_Fint fortran_handle) {
+  // For messages.
+  { T::kTitle } -> std::convertible_to<std::string_view>;
+  // Whether the loaded MPI has this ABI. It may not call that MPI.
+  { T::recognizes(exports) } -> std::same_as<bool>;
+
+  // Has the host call `hook` while it waits, if it can. Callers serialise these two. After
+  // unregistering, `hook` may still be called, and answers `removed`.
+  T::register_progress_hook(hook);
+  T::unregister_progress_hook();
+
+  // MPI_ERRORS_ABORT, or what stands for it.
+  { T::aborting_handler() } -> std::same_as<MPI_Errhandler>;
+  // An error code of the class for which MPI_Error_string gives `text`, or else the class itself.
+  { abi.code_with_text(error_class, text) } -> std::same_as<int>;
+
+  // For the Fortran entry points: a predefined attribute's key in Fortran less its key in C.
+  { T::kFortranKeyOffset } -> std::convertible_to<int>;
+  { T::window_from_fortran(fortran_handle) } -> std::same_as<MPI_Win>;
+};
+
+}  // namespace plumb::mpi
