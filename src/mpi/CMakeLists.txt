@@ -9,12 +9,14 @@ set(sources
     contents.cpp
     creation_calls.cpp
     datatypes.cpp
+    entry.cpp
     errors.cpp
     finalize_calls.cpp
     fortran_calls.cpp
     host_library.cpp
     info.cpp
     large_count_calls.cpp
+    libraries.cpp
     memory_calls.cpp
     ops.cpp
     predefined.cpp

@@ -4,8 +4,19 @@
 #include "mpi/entry.hpp"
 
 namespace plumb::mpi {
+namespace {
 
-PLUMB_ENTRY(Finalize, void) { return adapter.finalize_world(PLUMB_HOST(Finalize)); }
+// Darshan writes its log in MPI_Finalize, and then calls the host's by dlsym. Such a tool runs
+// below the adapter. If it comes back here after all, the host is next.
+int finalize_below() {
+  static constinit std::atomic<bool> tool_called{};
+  void* tool = tool_called.exchange(true) ? nullptr : finalize_of_bypassing_tool();
+  return tool != nullptr ? std::bit_cast<int (*)()>(tool)() : PLUMB_HOST(Finalize)();
+}
+
+}  // namespace
+
+PLUMB_ENTRY(Finalize) { return adapter.finalize_world(finalize_below); }
 
 PLUMB_ENTRY(Session_init, MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
   const int code = PLUMB_HOST(Session_init)(info, handler, session);

@@ -1,65 +1,22 @@
 #include "mpi/host_library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
-#include <vector>
 
 #include "base/report.hpp"
 #include "mpi/host.hpp"
+#include "mpi/libraries.hpp"
 
 namespace plumb::mpi {
 namespace {
 
-std::vector<std::string> loaded_libraries() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* found) {
-        const std::string_view path = object->dlpi_name;
-        if (!path.empty()) static_cast<std::vector<std::string>*>(found)->emplace_back(path);
-        return 0;
-      },
-      &paths);
-  return paths;
-}
-
-// The loaded library that defines `symbol`, kept open for good. RTLD_NEXT would miss one that an
-// interpreter opened with RTLD_LOCAL.
-void* library_defining(const char* symbol) {
-  for (const std::string& path : loaded_libraries()) {
-    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (library == nullptr) continue;
-    // dlsym also searches the library's dependencies.
-    Dl_info place{};
-    if (dladdr(dlsym(library, symbol), &place) != 0 && path == place.dli_fname) return library;
-    dlclose(library);
-  }
-  return nullptr;
-}
-
 void* loaded_mpi() {
   // The adapter defines this name on no host, and profiling tools define only MPI_ names.
   static void* const kLibrary = library_defining("PMPI_Initialized");
-  return kLibrary;
-}
-
-void* find_host_library() {
-  if (loaded_mpi() == nullptr) {
-    end_process("the program called MPI, but no shared MPI library is loaded; link it to one");
-  }
-  if (!Abi::recognizes([](const char* name) { return dlsym(loaded_mpi(), name) != nullptr; })) {
-    end_process(
-        fmt::format("this is the adapter for {}, but the program uses another MPI", Abi::kTitle));
-  }
-  return loaded_mpi();
-}
-
-void* host_library() {
-  static void* const kLibrary = find_host_library();
   return kLibrary;
 }
 
@@ -72,18 +29,22 @@ void* required(void* function, const char* name) {
 
 }  // namespace
 
-void* find_host_function(const char* name) { return dlsym(host_library(), name); }
+bool host_has_this_abi() {
+  return loaded_mpi() != nullptr &&
+         Abi::recognizes([](const char* name) { return dlsym(loaded_mpi(), name) != nullptr; });
+}
+
+void* find_host_function(const char* name) { return dlsym(loaded_mpi(), name); }
 
 void* host_function(const char* name) { return required(find_host_function(name), name); }
 
 void* host_fortran_function(const char* name) {
-  host_library();
   static void* const kLibrary = library_defining("pmpi_initialized_");
   return required(kLibrary != nullptr ? dlsym(kLibrary, name) : nullptr, name);
 }
 
 void* find_host_object(const char* name) {
-  void* library = host_library();
+  void* library = loaded_mpi();
   // An executable holds its own copies of the objects that it names, and those are the live ones.
   void* global = dlsym(RTLD_DEFAULT, name);
   return global != nullptr ? global : dlsym(library, name);

@@ -23,7 +23,8 @@ using core::fail;
 using core::Result;
 using core::Status;
 
-// These end the process with a message if it has no MPI, or one of the other kind.
+// Whether a shared MPI with the adapter's ABI is loaded. The rest of this file needs one.
+bool host_has_this_abi();
 
 // A function of the host's C library, never the adapter's own of that name. Null if there is none.
 void* find_host_function(const char* name);

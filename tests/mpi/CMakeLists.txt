@@ -26,6 +26,7 @@ set(tcp_counts "tcp>0" "shm=0" "cma=0")
 set(tcp_long_copies "")
 
 include(Suite.cmake)
+add_subdirectory(neighbours)
 add_subdirectory(parts)
 add_subdirectory(programs)
 if(PLUMB_FULL_SUITE)

@@ -63,7 +63,8 @@ if [[ -e $other_adapter ]]; then
   # With no launcher, and the other host's mpiexec in PATH, only the libraries point to this host.
   ln -sf "$([[ $host == mpich ]] && echo /bin/true || echo mpiexec.hydra)" "$scratch/path/mpiexec"
   expect 0 "$served" env PATH="$scratch/path:$PATH" "$tool" 'my program'
-  expect 1 "uses another MPI" "$mpiexec" -n 1 "$tool" --mpi "$other" "$program"
+  expect 0 "" "$mpiexec" -n 1 "$tool" --mpi "$other" "$program"
+  expect 0 "" "$mpiexec" -n 1 "$tool" --mpi "$other" "$late_loader" "$module"
   expect 0 "<$adapter>" "$tool" --mpi "$other" "$tool" --mpi "$host" sh -c 'echo "<$LD_PRELOAD>"'
 fi
 

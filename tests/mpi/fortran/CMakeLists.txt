@@ -24,6 +24,19 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
                     DEPENDS same_window_${host} binding.inc)
   endforeach()
 
+  # A tool that is linked to the program lies behind the adapter.
+  foreach(binding IN ITEMS mpi mpi_f08)
+    fortran_program(profiled_${binding}_${host} ${host} SOURCES windows.F90 by_address.F90
+                    FLAGS -DBINDING_${binding}
+                    LINK $<TARGET_FILE:same_window_${host}> $<TARGET_FILE:profiler_${host}>
+                         -Wl,-rpath,$<TARGET_FILE_DIR:profiler_${host}>
+                    DEPENDS same_window_${host} profiler_${host} binding.inc)
+    plumb_mpi_test(NAME mpi.${host}.default.tool_${binding} HOST ${host} RANKS 2 LABELS app
+                   COMMAND "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/profiled_${binding}_${host}"
+                   COUNTS puts=6 gets=12 atomics=18
+                   PRINTS "(?s)(profiler: Fortran fences=6 attributes=18.*){2}")
+  endforeach()
+
   find_library(PLUMB_COARRAYS_${host} caf_${host} REQUIRED DOC "OpenCoarrays, built for ${host}")
   fortran_program(coarrays_${host} ${host} SOURCES coarrays.f90 FLAGS -fcoarray=lib
                   LINK "${PLUMB_COARRAYS_${host}}")
