@@ -9,6 +9,7 @@ include(Dependencies)
 include(Core)
 
 # In the order of their dependencies: a folder includes only from those before it.
+add_subdirectory(src/cxx_runtime)
 add_subdirectory(src/base)
 add_subdirectory(src/wire)
 add_subdirectory(src/datatype)

@@ -4,4 +4,4 @@
 
 add_library(plumb_core STATIC)
 target_include_directories(plumb_core PUBLIC "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
-target_link_libraries(plumb_core PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(plumb_core PUBLIC ${PLUMB_FMT} Threads::Threads ${CMAKE_DL_LIBS})

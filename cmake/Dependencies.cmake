@@ -12,3 +12,21 @@ if(CMAKE_CROSSCOMPILING)
 else()
   find_package(fmt REQUIRED)
 endif()
+
+# For src/cxx_runtime. A sanitizer must see every `new`, and its own library needs libstdc++ anyway.
+# A cross build has no adapter.
+include(CheckCXXSymbolExists)
+block()
+  set(CMAKE_REQUIRED_LINK_OPTIONS -static-libstdc++ -static-libgcc)
+  check_cxx_symbol_exists(__GLIBCXX__ cstddef PLUMB_HAVE_STATIC_LIBSTDCXX)
+endblock()
+set(PLUMB_PRIVATE_CXX_RUNTIME OFF)
+if(PLUMB_HAVE_STATIC_LIBSTDCXX AND NOT PLUMB_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  set(PLUMB_PRIVATE_CXX_RUNTIME ON)
+endif()
+
+# src/cxx_runtime compiles fmt 9 once. With any other version each file does, which takes longer.
+set(PLUMB_FMT fmt::fmt)
+if(PLUMB_PRIVATE_CXX_RUNTIME AND TARGET fmt::fmt-header-only AND NOT fmt_VERSION MATCHES "^9[.]")
+  set(PLUMB_FMT fmt::fmt-header-only)
+endif()

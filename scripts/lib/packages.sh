@@ -11,7 +11,7 @@ suite_packages=(
 full_suite_packages=(
   "${suite_packages[@]}" gfortran libcoarrays-openmpi-dev libcoarrays-mpich-dev
   nwchem-openmpi nwchem-mpich python3-mpi4py python3-numpy python3-matplotlib
-  iproute2 util-linux hostname spin git dpkg-dev file
+  iproute2 util-linux hostname spin git dpkg-dev file valgrind
 )
 clang_packages=(clang libclang-rt-dev llvm)
 lint_packages=(clang-format shellcheck flake8 mypy)

@@ -22,6 +22,7 @@ set(sources
     predefined.cpp
     property_calls.cpp
     requests.cpp
+    sanitizer.cpp
     stand_ins.cpp
     synchronization_calls.cpp
     teams.cpp
@@ -42,6 +43,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
   target_compile_options(${adapter} PRIVATE -falign-functions=64)
   target_link_libraries(${adapter} PRIVATE plumb_core)
+  plumb_use_private_cxx_runtime(${adapter})
   target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")
   set_target_properties(${adapter} PROPERTIES LINK_DEPENDS "${exports}" EXPORT_NAME mpi_${host})
   # The files are short and share long headers, so they compile several times as fast together.

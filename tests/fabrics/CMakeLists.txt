@@ -44,7 +44,6 @@ fabric_unit_test(tcp "Each/*-*OnlyLoopback*" ${PLUMB_LOOPBACK_ONLY} ${over_ofi_r
 plumb_add_plugin(demanding_plugin ofi "${CMAKE_CURRENT_BINARY_DIR}/demanding"
                  demanding_provider.cpp demanding_regions.cpp)
 target_link_libraries(demanding_plugin PRIVATE plumb_ofi_objects)
-target_link_options(demanding_plugin PRIVATE LINKER:-Bsymbolic-functions)
 plumb_build_for(demanding_plugin native)
 
 # A fabric sees no difference between plumb's heap and malloc's.

@@ -80,7 +80,7 @@ expect 125 'move it to a path without' "$(copy_prefix "$scratch/a:b")" true
 
 # The adapter exports only MPI's names, and needs none.
 expect 0 ' T PMPI_Put' nm -D "$adapter"
-expect 0 '<>' sh -c 'echo "<$(nm -D --defined-only "$0" | grep -Eiv " p?mpir?_")>"' "$adapter"
+expect 0 '<>' sh -c 'echo "<$(nm -D --defined-only "$0" | grep -Eiv " (p?mpir?_|__asan_)")>"' "$adapter"
 expect 0 '<>' sh -c 'echo "<$(nm -D --undefined-only "$0" | grep -i mpi)>"' "$adapter"
 
 exit $((failures != 0))

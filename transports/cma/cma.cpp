@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <system_error>
 
 #include "wire/codec.hpp"
@@ -97,6 +98,12 @@ void admit_siblings() {
   ::prctl(PR_SET_PTRACER, static_cast<unsigned long>(parent), 0UL, 0UL, 0UL);
 }
 
+// Memcheck does not see another process write, and would report those bytes as uninitialised.
+bool under_memcheck() {
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  return preloaded != nullptr && std::strstr(preloaded, "vgpreload_memcheck") != nullptr;
+}
+
 class CmaRoute final : public CopyRoute {
  public:
   explicit CmaRoute(pid_t pid) : pid_(pid) {}
@@ -151,6 +158,9 @@ class CmaTransport final : public Transport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> open_cma(const TransportContext& context) {
+  if (under_memcheck()) {
+    return fail(Code::unreachable, "valgrind would take the bytes that it copies for unwritten");
+  }
   admit_siblings();
   return std::make_unique<CmaTransport>(context.self);
 }

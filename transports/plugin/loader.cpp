@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <climits>
 #include <filesystem>
 #include <string>
@@ -15,6 +16,7 @@
 #include <system_error>
 #include <vector>
 
+#include "transports/plugin/allocator.hpp"
 #include "transports/plugin/plugin.hpp"
 #include "transports/plugin/quiet_environment.hpp"
 
@@ -67,6 +69,13 @@ void plug_closed_standard_streams() {
   }
 }
 
+void lend_allocator(void* module) {
+  static constexpr Allocator kOwn;
+  if (void* function = ::dlsym(module, "plumb_plugin_use_allocator")) {
+    std::bit_cast<decltype(&plumb_plugin_use_allocator)>(function)(&kOwn);
+  }
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Transport>> load_plugin(TransportId id, const TransportContext& context) {
@@ -92,6 +101,7 @@ Result<std::unique_ptr<Transport>> load_plugin(TransportId id, const TransportCo
                 "{} belongs to plumb {}, but this is plumb {}; install both from one build", file,
                 plugin->version, PLUMB_PLUGIN_VERSION);
   }
+  lend_allocator(module);
   return plugin->open(context);
 }
 

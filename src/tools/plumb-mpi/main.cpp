@@ -78,7 +78,7 @@ int run(std::string_view host, std::vector<std::string> command) {
     }
   }
   const core::Result<fs::path> adapter = choose_adapter(host, libraries);
-  const core::Status status = adapter.ok() ? preload(*adapter, libraries) : adapter.status();
+  const core::Status status = adapter.ok() ? preload(*adapter) : adapter.status();
   if (!status.ok()) return complain(kOwnFailure, status.message());
 
   std::vector<char*> words;

@@ -40,6 +40,15 @@ core::Result<std::string> preload_entry(const fs::path& library) {
   return library.filename().native();
 }
 
+// The adapter tells AddressSanitizer the same, but a program's own defaults replace the adapter's.
+core::Status let_asan_start() {
+  constexpr std::string_view kOption = "verify_asan_link_order";
+  const std::string_view before = environment_variable("ASAN_OPTIONS");
+  if (before.find(kOption) != std::string_view::npos) return {};
+  return set_variable("ASAN_OPTIONS",
+                      fmt::format("{}=0{}{}", kOption, before.empty() ? "" : ":", before));
+}
+
 }  // namespace
 
 fs::path adapter_path(std::string_view host) {
@@ -47,14 +56,8 @@ fs::path adapter_path(std::string_view host) {
   return (folder / fmt::format("{}{}.so", kAdapterPrefix, host)).lexically_normal();
 }
 
-core::Status preload(const fs::path& adapter, std::span<const fs::path> libraries) {
+core::Status preload(const fs::path& adapter) {
   std::vector<std::string> entries;
-  // A shared AddressSanitizer refuses to start unless it is the first library.
-  for (const fs::path& library : libraries) {
-    if (!named_like(library, "libasan.") && !named_like(library, "libclang_rt.asan")) continue;
-    PLUMB_LET(sanitizer, preload_entry(library));
-    entries.push_back(sanitizer);
-  }
   // The user's libraries stay in front, so a profiler sees each call and passes it on to plumb. An
   // adapter from an outer plumb-mpi gives way.
   for (const std::string_view entry : core::list_items(environment_variable("LD_PRELOAD"), " :")) {
@@ -62,6 +65,7 @@ core::Status preload(const fs::path& adapter, std::span<const fs::path> librarie
   }
   PLUMB_LET(own, preload_entry(adapter));
   entries.push_back(own);
+  PLUMB_TRY(let_asan_start());
   return set_variable("LD_PRELOAD", fmt::format("{}", fmt::join(entries, ":")));
 }
 

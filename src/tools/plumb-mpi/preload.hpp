@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string_view>
 
 #include "base/status.hpp"
@@ -11,8 +10,7 @@ namespace plumb::tools {
 // Where the adapter for `host` is, or would be: relative to this program, so a prefix can move.
 std::filesystem::path adapter_path(std::string_view host);
 
-// Sets the variables that make the loader load `adapter` into a program that has these libraries.
-core::Status preload(const std::filesystem::path& adapter,
-                     std::span<const std::filesystem::path> libraries);
+// Sets the variables that make the loader load `adapter`.
+core::Status preload(const std::filesystem::path& adapter);
 
 }  // namespace plumb::tools
