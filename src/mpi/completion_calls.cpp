@@ -1,4 +1,5 @@
-// MPI's wait and test calls. They cost one load, unless a one-sided request is pending.
+// MPI's calls that wait for, test or free a request. They cost one load, unless a one-sided request
+// is pending.
 
 #include <span>
 
@@ -102,6 +103,11 @@ PLUMB_ENTRY(Testsome, int count, MPI_Request* requests, int* completed, int* ind
 PLUMB_ENTRY(Request_get_status, MPI_Request request, int* flag, MPI_Status* status) {
   return advance_then(request_list(1, &request), CompletionMode::test,
                       PLUMB_HOST(Request_get_status), request, flag, status);
+}
+
+PLUMB_ENTRY(Request_free, MPI_Request* request) {
+  if (adapter.requests.any_pending() && request != nullptr) adapter.requests.abandon(*request);
+  return PLUMB_HOST(Request_free)(request);
 }
 
 // MPI 4.1 added these. An adapter that was built for MPICH 4.0 also runs under later versions.

@@ -57,6 +57,12 @@ RequestProgress RequestTable::advance(std::span<const MPI_Request> requests, Com
   return progress;
 }
 
+void RequestTable::abandon(MPI_Request request) {
+  if (const std::optional<PendingRequest> entry = claim(request); entry && !entry->claimed) {
+    complete_claimed(request);
+  }
+}
+
 Status RequestTable::complete_all_of(core::Window& window) {
   Status failure;
   for (core::Backoff backoff; any_pending(); pause_or_yield(backoff)) {
@@ -90,17 +96,21 @@ Result<bool> RequestTable::advance_claimed(MPI_Request request, const PendingReq
     PLUMB_TRY(entry.window->wait(entry.ticket));
     return true;
   });
+  if (ended.ok() && !*ended) {
+    pending_.lock()->at(request).claimed = false;
+  } else {
+    complete_claimed(request);
+  }
+  return ended;
+}
+
+void RequestTable::complete_claimed(MPI_Request request) {
   {
     const auto pending = pending_.lock();
-    if (ended.ok() && !*ended) {
-      pending->at(request).claimed = false;
-      return false;
-    }
     pending->erase(request);
     count_.store(pending->size(), std::memory_order_relaxed);
   }
   PLUMB_HOST(Grequest_complete)(request);
-  return ended;
 }
 
 std::vector<MPI_Request> RequestTable::requests_of(const core::Window& window) {

@@ -44,6 +44,9 @@ class RequestTable {
   RequestProgress advance(std::span<const MPI_Request> requests, CompletionMode mode,
                           std::string_view call);
 
+  // For a request that the program frees. Its operation goes on, and ends as one without a request.
+  void abandon(MPI_Request request);
+
   // Completes all requests of a window that is about to close. The program may wait for them later.
   Status complete_all_of(core::Window& window);
 
@@ -58,6 +61,7 @@ class RequestTable {
   std::optional<PendingRequest> claim(MPI_Request request);
   Result<bool> advance_claimed(MPI_Request request, const PendingRequest& entry,
                                CompletionMode mode);
+  void complete_claimed(MPI_Request request);
   std::vector<MPI_Request> requests_of(const core::Window& window);
 
   std::atomic<std::size_t> count_{};
