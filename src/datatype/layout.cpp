@@ -1,5 +1,6 @@
 #include "datatype/layout.hpp"
 
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -52,11 +53,27 @@ Piece repeated(const Layout& item, std::uint64_t times, std::int64_t step) {
 
 }  // namespace
 
-// A layout with the storage behind it. It owns only the layouts that its pieces name, so
-// kMaxLayoutDepth also bounds the recursion of its destructor.
+// A layout with the storage behind it. It owns the layouts that its pieces name.
 class Layout::Made : public Layout, public std::enable_shared_from_this<Made> {
  public:
   Made() { made_ = true; }
+  Made(const Made&) = delete;
+  Made& operator=(const Made&) = delete;
+
+  // The outermost destructor ends the nested layouts in a loop, so depth costs no stack.
+  ~Made() {
+    static thread_local std::vector<LayoutPtr>* ending = nullptr;
+    if (ending != nullptr) {
+      std::move(owned.begin(), owned.end(), std::back_inserter(*ending));
+      return;
+    }
+    ending = &owned;
+    while (!owned.empty()) {
+      const LayoutPtr last = std::move(owned.back());
+      owned.pop_back();
+    }
+    ending = nullptr;
+  }
 
   std::vector<Piece> storage;
   std::vector<LayoutPtr> owned;
@@ -67,15 +84,15 @@ class Layout::Builder {
   enum class View : bool { fields, elementwise };
 
   static Result<std::shared_ptr<Made>> build(std::span<const LayoutPart> parts, std::int64_t extent,
-                                             View view) {
+                                             View view, std::size_t max_depth) {
     Builder builder;
     for (const LayoutPart& part : parts) {
       const Layout& item = view == View::fields ? *part.item : part.item->elementwise();
       if (!builder.add(part, item)) return layout_overflows();
     }
-    if (builder.made_->depth_ > kMaxLayoutDepth) {
+    if (builder.made_->depth_ > max_depth) {
       return fail(Code::limit, "a datatype nests more than {} irregular levels; flatten it",
-                  kMaxLayoutDepth);
+                  max_depth);
     }
     return builder.finish(extent);
   }
@@ -150,15 +167,16 @@ class Layout::Builder {
   std::shared_ptr<Made> made_ = std::make_shared<Made>();
 };
 
-Result<LayoutPtr> Layout::make(std::span<const LayoutPart> parts, std::int64_t extent) {
+Result<LayoutPtr> Layout::make(std::span<const LayoutPart> parts, std::int64_t extent,
+                               std::size_t max_depth) {
   bool padded = false;
   for (const LayoutPart& part : parts) {
     if (part.item == nullptr) return fail(Code::argument, "a part of a datatype has no type");
     padded = padded || part.item->elementwise_ != nullptr;
   }
-  PLUMB_LET(made, Builder::build(parts, extent, Builder::View::fields));
+  PLUMB_LET(made, Builder::build(parts, extent, Builder::View::fields, max_depth));
   if (padded) {
-    PLUMB_LET(whole, Builder::build(parts, extent, Builder::View::elementwise));
+    PLUMB_LET(whole, Builder::build(parts, extent, Builder::View::elementwise, max_depth));
     made->elementwise_ = whole.get();
     made->owned.push_back(std::move(whole));
   }

@@ -80,8 +80,9 @@ class Layout {
   static const Layout& of(Element element) { return kPlain[static_cast<std::size_t>(element)]; }
 
   // The parts in order, with items `extent` bytes apart. Every MPI constructor is a case of this.
-  // Fails on overflow and past kMaxLayoutDepth.
-  static Result<LayoutPtr> make(std::span<const LayoutPart> parts, std::int64_t extent);
+  // Fails on overflow and past `max_depth`, which is below 2^16.
+  static Result<LayoutPtr> make(std::span<const LayoutPart> parts, std::int64_t extent,
+                                std::size_t max_depth = kMaxLayoutDepth);
 
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;

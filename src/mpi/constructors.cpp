@@ -11,6 +11,10 @@ using core::LayoutPtr;
 using Numbers = std::span<const std::int64_t>;
 using Parts = std::vector<LayoutPart>;
 
+// The hosts have no limit. This one keeps a walk over the data, which may descend from the top for
+// each level, within a second.
+constexpr std::size_t kMaxDepth = 10000;
+
 Result<std::int64_t> scaled(std::int64_t count, std::int64_t unit) {
   std::int64_t bytes = 0;
   if (__builtin_mul_overflow(count, unit, &bytes)) {
@@ -40,13 +44,39 @@ Status append(Parts& parts, const Blocks& blocks, std::int64_t unit, const Layou
   return {};
 }
 
-// The indexed and struct types. A list of one length or one item serves all blocks.
-Status append_listed(Parts& parts, Numbers lengths, Numbers places, std::int64_t unit,
-                     std::span<const LayoutPtr> items) {
-  parts.reserve(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const Blocks block{.first = places[i], .length = lengths[lengths.size() == 1 ? 0 : i]};
-    PLUMB_TRY(append(parts, block, unit, items[items.size() == 1 ? 0 : i]));
+// The blocks of an indexed or struct type. A list of one length or one item serves all of them.
+struct BlockList {
+  std::int64_t length(std::size_t i) const { return lengths[lengths.size() == 1 ? 0 : i]; }
+  const LayoutPtr& item(std::size_t i) const { return items[items.size() == 1 ? 0 : i]; }
+
+  // Block `first`, with those after it that are like it and evenly spaced.
+  Blocks series_from(std::size_t first) const {
+    Blocks series{.first = places[first], .length = length(first)};
+    for (std::size_t i = first + 1; i < places.size(); ++i, ++series.count) {
+      std::int64_t step = 0;
+      if (length(i) != series.length || item(i) != item(first) ||
+          __builtin_sub_overflow(places[i], places[i - 1], &step) ||
+          (series.count > 1 && step != series.step)) {
+        break;
+      }
+      series.step = step;
+    }
+    return series;
+  }
+
+  Numbers lengths;
+  Numbers places;
+  std::span<const LayoutPtr> items;
+};
+
+Status append_listed(Parts& parts, const BlockList& list, std::int64_t unit) {
+  // A series may need a nested layout of its own, which a short one does not repay.
+  constexpr std::int64_t kShortestSeries = 8;
+  for (std::size_t i = 0; i < list.places.size();) {
+    Blocks blocks = list.series_from(i);
+    if (blocks.count < kShortestSeries) blocks.count = 1;
+    PLUMB_TRY(append(parts, blocks, unit, list.item(i)));
+    i += static_cast<std::size_t>(blocks.count);
   }
   return {};
 }
@@ -66,7 +96,7 @@ Result<LayoutPtr> array_layout(std::vector<Axis> axes, std::int64_t order, Layou
     PLUMB_TRY(append(parts, axis.whole, unit, layout));
     PLUMB_TRY(append(parts, axis.tail, unit, layout));
     PLUMB_LET(extent, scaled(axis.size, unit));
-    PLUMB_LET(slice, Layout::make(parts, extent));
+    PLUMB_LET(slice, Layout::make(parts, extent, kMaxDepth));
     layout = slice;
   }
   return layout;
@@ -139,12 +169,12 @@ Status append_constructor(Parts& parts, int combiner, Numbers arguments,
     case MPI_COMBINER_HINDEXED:
     case MPI_COMBINER_STRUCT: {
       const auto count = static_cast<std::size_t>(arguments[0]);
-      return append_listed(parts, arguments.subspan(1, count), arguments.subspan(1 + count, count),
-                           unit, items);
+      return append_listed(
+          parts, {arguments.subspan(1, count), arguments.subspan(1 + count, count), items}, unit);
     }
     case MPI_COMBINER_INDEXED_BLOCK:
     case MPI_COMBINER_HINDEXED_BLOCK:
-      return append_listed(parts, arguments.subspan(1, 1), arguments.subspan(2), unit, items);
+      return append_listed(parts, {arguments.subspan(1, 1), arguments.subspan(2), items}, unit);
     default:
       return fail(Code::type, "a datatype has the unknown combiner {}", combiner);
   }
@@ -162,7 +192,7 @@ Result<LayoutPtr> construct_layout(int combiner, Numbers arguments,
   }
   Parts parts;
   PLUMB_TRY(append_constructor(parts, combiner, arguments, items));
-  return Layout::make(parts, extent);
+  return Layout::make(parts, extent, kMaxDepth);
 }
 
 }  // namespace plumb::mpi

@@ -39,6 +39,15 @@ std::ptrdiff_t integers_before_counts(int combiner) {
   return 0;
 }
 
+// Only some hosts can lend a type's members.
+template <class Host, class... Lists>
+bool borrow_contents(MPI_Datatype type, Lists&... lists) {
+  if constexpr (requires { Host::borrow_contents(type, lists...); }) {
+    return Host::borrow_contents(type, lists...);
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_predefined(int combiner) {
@@ -61,9 +70,12 @@ Status TypeContents::read(MPI_Datatype type) {
                          envelope.types, integers.data(), addresses.data(), counts.data(),
                          types.data()));
 #else
-  PLUMB_TRY(PLUMB_HOST(Type_get_contents)
-                .checked(type, envelope.integers, envelope.addresses, envelope.types,
-                         integers.data(), addresses.data(), types.data()));
+  owns_items_ = !borrow_contents<Abi>(type, integers, addresses, types);
+  if (owns_items_) {
+    PLUMB_TRY(PLUMB_HOST(Type_get_contents)
+                  .checked(type, envelope.integers, envelope.addresses, envelope.types,
+                           integers.data(), addresses.data(), types.data()));
+  }
 #endif
   items_ = std::move(types);
   arguments_.assign(integers.begin(), integers.end());
@@ -74,10 +86,24 @@ Status TypeContents::read(MPI_Datatype type) {
 }
 
 TypeContents::~TypeContents() {
+  if (!owns_items_) return;
   for (MPI_Datatype& item : items_) {
     const Result<TypeEnvelope> envelope = envelope_of(item);
     if (envelope.ok() && !is_predefined(envelope->combiner)) PLUMB_HOST(Type_free)(&item);
   }
+}
+
+bool members_are_copies() {
+  MPI_Datatype member{};
+  MPI_Datatype whole{};
+  if (PLUMB_HOST(Type_contiguous)(2, MPI_BYTE, &member) != MPI_SUCCESS) return true;
+  bool copies = true;
+  if (PLUMB_HOST(Type_contiguous)(2, member, &whole) == MPI_SUCCESS) {
+    if (TypeContents contents; contents.read(whole).ok()) copies = contents.items()[0] != member;
+    PLUMB_HOST(Type_free)(&whole);
+  }
+  PLUMB_HOST(Type_free)(&member);
+  return copies;
 }
 
 }  // namespace plumb::mpi

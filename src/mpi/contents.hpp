@@ -28,7 +28,11 @@ class TypeContents {
   int combiner_ = MPI_COMBINER_NAMED;
   std::vector<std::int64_t> arguments_;
   std::vector<MPI_Datatype> items_;
+  bool owns_items_ = true;
 };
+
+// Whether TypeContents gives a new handle at each use of a member, so that sharing cannot be seen.
+bool members_are_copies();
 
 // Named types, and those of MPI_Type_create_f90_*, are predefined and never freed.
 bool is_predefined(int combiner);

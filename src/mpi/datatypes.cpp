@@ -1,5 +1,6 @@
 #include "mpi/datatypes.hpp"
 
+#include <deque>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -15,8 +16,9 @@ using core::Element;
 using core::Layout;
 using core::LayoutPtr;
 
-// Bounds the recursion of flatten(). Programs nest a handful of constructors.
-constexpr int kMaxConstructorDepth = 1000;
+// Where the host hands out a copy of each member, a shared one is flattened at every use, and
+// nested sharing takes exponential time. This many take about a second.
+constexpr std::size_t kMaxCopiedMembers = 250000;
 
 LayoutPtr layout_of(Element element) { return {LayoutPtr(), &Layout::of(element)}; }
 
@@ -48,48 +50,84 @@ Result<Datatype> flatten_predefined(MPI_Datatype handle, const TypeContents& con
   return Datatype{.predefined = true, .opaque = size != 0, .layout = layout};
 }
 
-}  // namespace
+// A type whose members are being flattened.
+struct OpenType {
+  explicit OpenType(MPI_Datatype type) : handle(type) {}
 
-Result<Datatype> DatatypeTable::flatten(MPI_Datatype handle, int depth) {
-  if (depth > kMaxConstructorDepth) {
-    return fail(Code::limit, "a datatype nests more than {} constructors", kMaxConstructorDepth);
-  }
+  bool has_all_items() const { return items.size() == contents.items().size(); }
+  MPI_Datatype next_item() const { return contents.items()[items.size()]; }
+
+  MPI_Datatype handle;
   TypeContents contents;
+  std::vector<LayoutPtr> items;
+  bool opaque = false;
+};
+
+Result<Datatype> flatten(const OpenType& type) {
+  const TypeContents& contents = type.contents;
   MPI_Count size = 0;
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
-  PLUMB_TRY(contents.read(handle));
-  PLUMB_TRY(PLUMB_HOST(Type_size_x).checked(handle, &size));
-  PLUMB_TRY(PLUMB_HOST(Type_get_extent_x).checked(handle, &lower_bound, &extent));
-  if (is_predefined(contents.combiner())) return flatten_predefined(handle, contents, size, extent);
-
-  bool opaque = false;
-  std::vector<LayoutPtr> items;
-  for (MPI_Datatype item_handle : contents.items()) {
-    PLUMB_LET(item, find_at_depth(item_handle, depth + 1));
-    items.push_back(item->layout);
-    opaque = opaque || item->opaque;
+  PLUMB_TRY(PLUMB_HOST(Type_size_x).checked(type.handle, &size));
+  PLUMB_TRY(PLUMB_HOST(Type_get_extent_x).checked(type.handle, &lower_bound, &extent));
+  if (is_predefined(contents.combiner())) {
+    return flatten_predefined(type.handle, contents, size, extent);
   }
-  PLUMB_LET(layout, construct_layout(contents.combiner(), contents.arguments(), items, extent));
+  PLUMB_LET(layout,
+            construct_layout(contents.combiner(), contents.arguments(), type.items, extent));
   if (std::cmp_not_equal(layout->size(), size)) {
     return fail(Code::type, "the host MPI gives a datatype {} bytes, but its constructor gives {}",
                 size, layout->size());
   }
-  return Datatype{.opaque = opaque, .layout = layout};
+  return Datatype{.opaque = type.opaque, .layout = layout};
 }
 
-Result<const Datatype*> DatatypeTable::find_at_depth(MPI_Datatype handle, int depth) {
-  if (const Datatype* type = cached(handle)) return type;
-  if (const auto types = types_.lock(); types->contains(handle)) {
-    const Datatype* type = &types->at(handle);
-    cache_.insert(handle, type);
-    return type;
-  }
-  if (handle == MPI_DATATYPE_NULL) return fail(Code::type, "a datatype is MPI_DATATYPE_NULL");
-  PLUMB_LET(keyval, keyval_.get(PLUMB_HOST(Type_create_keyval), evict));
-  PLUMB_LET(flat, flatten(handle, depth));
-  note_density(flat);
+Status too_many_copies() {
+  return fail(Code::limit,
+              "a datatype has more than {} derived members, and this MPI does not show which are "
+              "the same; repeat a member with a vector or indexed type, or leave the window to the "
+              "host MPI with the info key plumb_serve=false",
+              kMaxCopiedMembers);
+}
 
+}  // namespace
+
+// Members first, each one once. The stack is explicit, since a program may nest to any depth.
+Result<const Datatype*> DatatypeTable::find(MPI_Datatype handle) {
+  if (const Datatype* type = known(handle)) return type;
+  if (handle == MPI_DATATYPE_NULL) return fail(Code::type, "a datatype is MPI_DATATYPE_NULL");
+  std::deque<OpenType> open;
+  PLUMB_TRY(open.emplace_back(handle).contents.read(handle));
+  for (std::size_t members = 0;;) {
+    OpenType& type = open.back();
+    if (type.has_all_items()) {
+      PLUMB_LET(flat, flatten(type));
+      PLUMB_LET(added, add(type.handle, std::move(flat)));
+      open.pop_back();
+      if (open.empty()) return added;
+    } else if (const Datatype* item = known(type.next_item())) {
+      type.items.push_back(item->layout);
+      type.opaque = type.opaque || item->opaque;
+    } else {
+      if (++members == kMaxCopiedMembers && members_are_copies()) return too_many_copies();
+      MPI_Datatype member = type.next_item();
+      PLUMB_TRY(open.emplace_back(member).contents.read(member));
+    }
+  }
+}
+
+const Datatype* DatatypeTable::known(MPI_Datatype handle) {
+  if (const Datatype* type = cached(handle)) return type;
+  const auto types = types_.lock();
+  const auto found = types->find(handle);
+  if (found == types->end()) return nullptr;
+  cache_.insert(handle, &found->second);
+  return &found->second;
+}
+
+Result<const Datatype*> DatatypeTable::add(MPI_Datatype handle, Datatype flat) {
+  PLUMB_LET(keyval, keyval_.get(PLUMB_HOST(Type_create_keyval), evict));
+  note_density(flat);
   const Datatype* type = nullptr;
   {
     const auto types = types_.lock();

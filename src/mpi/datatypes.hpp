@@ -35,14 +35,14 @@ class DatatypeTable {
     return cache_.find(handle);
   }
 
-  Result<const Datatype*> find(MPI_Datatype handle) { return find_at_depth(handle, 0); }
+  Result<const Datatype*> find(MPI_Datatype handle);
 
   // Once the host has ended, and its handles mean nothing.
   void clear();
 
  private:
-  Result<const Datatype*> find_at_depth(MPI_Datatype handle, int depth);
-  Result<Datatype> flatten(MPI_Datatype handle, int depth);
+  const Datatype* known(MPI_Datatype handle);
+  Result<const Datatype*> add(MPI_Datatype handle, Datatype flat);
   static int evict(MPI_Datatype handle, int keyval, void* table, void* state);
 
   HandleCache<MPI_Datatype, const Datatype> cache_;

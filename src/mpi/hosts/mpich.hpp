@@ -18,6 +18,9 @@ class Mpich {
  public:
   static constexpr std::string_view kTitle = "MPICH";
 
+  // The erroneous calls that MPICH's own tests expect to fail stay refused: see mpi/leniency.hpp.
+  static constexpr bool kTestsItsErrors = true;
+
   static bool recognizes(bool (*exports)(const char*)) { return exports("MPIR_Dup_fn"); }
 
   // Only version 5 has a hook.

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,24 @@ class OpenMpi {
     return code;
   }
 
+  // MPI_Type_get_contents copies each member, description and all. The function behind it gives
+  // the members themselves, which live as long as `type`. The lists have the envelope's lengths.
+  static bool borrow_contents(MPI_Datatype type, std::span<int> integers,
+                              std::span<MPI_Aint> addresses, std::span<MPI_Datatype> types) {
+    using GetArguments =
+        std::int32_t (*)(MPI_Datatype, std::int32_t which, std::int32_t*, int*, std::int32_t*,
+                         MPI_Aint*, std::int32_t*, MPI_Datatype*, std::int32_t* combiner);
+    static const auto kGetArguments = std::bit_cast<GetArguments>(
+        has_known_internals() ? find_host_function("ompi_datatype_get_args") : nullptr);
+    constexpr std::int32_t kLists = 1;
+    auto integer_count = static_cast<std::int32_t>(integers.size());
+    auto address_count = static_cast<std::int32_t>(addresses.size());
+    auto type_count = static_cast<std::int32_t>(types.size());
+    return kGetArguments != nullptr &&
+           kGetArguments(type, kLists, &integer_count, integers.data(), &address_count,
+                         addresses.data(), &type_count, types.data(), nullptr) == MPI_SUCCESS;
+  }
+
   static constexpr int kFortranKeyOffset = 0;
   static MPI_Win window_from_fortran(MPI_Fint handle) { return PLUMB_HOST(Win_f2c)(handle); }
 
@@ -61,6 +80,15 @@ class OpenMpi {
     std::vector<int> codes;
     std::size_t uses = 0;
   };
+
+  // Another version may give an internal function other arguments.
+  static bool has_known_internals() {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    PLUMB_HOST(Get_library_version)(text.data(), &length);
+    const std::string_view version = text.data();
+    return version.starts_with("Open MPI v4.") || version.starts_with("Open MPI v5.");
+  }
 
   // Returns the number of events.
   static int on_progress() { return hook_.load()() == HookResult::progressed ? 1 : 0; }

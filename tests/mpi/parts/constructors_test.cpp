@@ -33,6 +33,28 @@ TEST(Constructors, ACyclicDistributionEndsWithAShortBlock) {
   EXPECT_EQ(core::measure({layout->get(), 1})->first, 12);
 }
 
+TEST(Constructors, EvenlySpacedBlocksOfAListBecomeOneRun) {
+  // Ten blocks of two ints, three ints apart, and one that is out of step.
+  const auto layout =
+      of_ints(MPI_COMBINER_INDEXED_BLOCK, {11, 2, 0, 3, 6, 9, 12, 15, 18, 21, 24, 27, 40}, 168);
+  ASSERT_TRUE(layout.ok());
+  ASSERT_EQ((*layout)->pieces().size(), 2);
+  EXPECT_EQ((*layout)->pieces()[0].run, (core::Run{0, 8, 10, 12}));
+  EXPECT_EQ((*layout)->pieces()[1].run, (core::Run{160, 8, 1, 0}));
+}
+
+TEST(Constructors, AStructMayGrowByOneMemberAtATime) {
+  const core::LayoutPtr member(core::LayoutPtr(), &core::Layout::of(core::Element::int32));
+  Result<core::LayoutPtr> layout = member;
+  std::int64_t members = 1;
+  for (; layout.ok(); ++members) {
+    const std::array<std::int64_t, 5> arguments{2, 1, 1, 0, 8 * members};
+    layout = construct_layout(MPI_COMBINER_STRUCT, arguments, std::array{*layout, member}, 0);
+  }
+  EXPECT_EQ(layout.status().code(), Code::limit);
+  EXPECT_GT(members, 40000);
+}
+
 TEST(Constructors, RefusesAStrideThatOverflows) {
   const auto huge = std::numeric_limits<std::int64_t>::max() / 2;
   EXPECT_EQ(of_ints(MPI_COMBINER_VECTOR, {2, 1, huge}, 8).status().code(), Code::count);
