@@ -16,13 +16,15 @@
 
 namespace plumb::test {
 
-constexpr std::size_t kMostRanks = 4;
+constexpr std::size_t kMostRanks = 16;
 
 struct Board {
   struct Seat {
     std::atomic<unsigned> round;
     std::atomic<bool> done;
     std::atomic<bool> ended;
+    std::atomic<bool> stopped;  // By Rank::stop().
+    std::atomic<pid_t> pid;
     std::atomic<pid_t> drowsy;  // Its process, from announce_sleep() to await_sleep_of().
     // By the round's parity: no rank is more than one round ahead of another.
     std::array<std::array<char, 4096>, 2> contributions;
@@ -52,7 +54,7 @@ void nap() { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
   }
   std::fflush(nullptr);
   if (result.total_part_count() > inherited_failures) ::_exit(1);
-  rank.linger();
+  if (plan.lingers) rank.linger();
   ::_exit(0);
 }
 
@@ -67,7 +69,9 @@ std::vector<int> supervise(const JobPlan& plan, Board& board, const std::vector<
       EXPECT_FALSE(hangs) << "rank " << rank << " hangs";
       if (hangs) ::kill(pids[rank], SIGKILL);
       if (::waitpid(pids[rank], &statuses[rank], hangs ? 0 : WNOHANG | WUNTRACED) <= 0) continue;
-      if (WIFSTOPPED(statuses[rank])) {
+      if (WIFSTOPPED(statuses[rank]) && plan.stop_lasts.count() == 0) {
+        board.seats[rank].stopped = true;
+      } else if (WIFSTOPPED(statuses[rank])) {
         std::this_thread::sleep_for(plan.stop_lasts);
         ::kill(pids[rank], SIGCONT);
       } else {
@@ -155,6 +159,22 @@ void Rank::die() {
   std::abort();
 }
 
+void Rank::stop(int rank) const {
+  const Board::Seat& seat = board_.seats[rank];
+  ::kill(seat.pid, SIGSTOP);
+  while (!seat.stopped && !seat.ended) nap();
+}
+
+void Rank::resume(int rank) const {
+  board_.seats[rank].stopped = false;
+  ::kill(board_.seats[rank].pid, SIGCONT);
+}
+
+void Rank::kill(int rank) const {
+  ::kill(board_.seats[rank].pid, SIGKILL);
+  await_end_of(rank);
+}
+
 std::string Rank::transports_to(int rank) const {
   std::array<char, 64> text{};
   EXPECT_EQ(plumb_team_transports(team, rank, text.data(), text.size()), PLUMB_OK);
@@ -175,6 +195,7 @@ JobResult run_job(const JobPlan& plan, const std::function<void(Rank&)>& body) {
     pids.push_back(::fork());
     if (pids.back() < 0) std::abort();
     if (pids.back() > 0) continue;
+    board.seats[rank].pid = ::getpid();
     ::dup2(errors, STDERR_FILENO);
     run_rank(plan, {board, rank, plan.ranks}, body);
   }

@@ -33,6 +33,10 @@ class Rank {
   void await_sleep_of(int rank) const;
   // Ends this process as kill -9 does. The test expects that of it.
   [[noreturn]] static void die();
+  // Each returns once the other rank has stopped, may run again, or has ended.
+  void stop(int rank) const;
+  void resume(int rank) const;
+  void kill(int rank) const;
 
   // Hands a figure to the test.
   void report(std::int64_t figure) const;
@@ -59,6 +63,7 @@ struct JobPlan {
   std::string timeout = "10s";
   int deaths = 0;                           // How many ranks must end by SIGKILL.
   std::chrono::milliseconds stop_lasts{0};  // Until a rank that stops itself is resumed.
+  bool lingers = true;                      // Otherwise each rank exits as soon as it has done.
 };
 
 struct JobResult {
