@@ -1,1 +1,2 @@
-target_sources(plumb_core PRIVATE headroom.cpp heap.cpp limit.cpp segment.cpp)
+target_sources(plumb_core PRIVATE descriptor_server.cpp fork_copy.cpp headroom.cpp
+                                  heap.cpp limit.cpp segment.cpp)

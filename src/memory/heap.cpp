@@ -9,6 +9,8 @@
 #include <set>
 #include <vector>
 
+#include "memory/fork_copy.hpp"
+
 namespace plumb::core {
 namespace {
 
@@ -28,7 +30,8 @@ struct Chunk {
   std::uint64_t slot_bytes = 0;
   std::vector<bool> live;  // For each slot that was ever handed out.
   std::vector<std::uint32_t> freed;
-  bool inherited = false;  // Through fork, so its pages are still the parent's.
+  bool inherited = false;             // Through fork, which may have left its pages the parent's.
+  std::optional<ForkCopy> for_child;  // During a fork.
 
   std::uintptr_t address() const { return address_of(mapping.data()); }
   std::uint64_t touched_bytes() const { return live.size() * slot_bytes; }
@@ -42,7 +45,7 @@ class Heap {
   static Heap& instance() {
     static Heap* const heap = [] {
       auto* made = new Heap;
-      ::pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+      ::pthread_atfork([] { instance().prepare_fork(); }, [] { instance().leave_child(); },
                        [] { instance().leave_parent(); });
       return made;
     }();
@@ -175,10 +178,29 @@ class Heap {
     chunks_.erase(chunk.address());
   }
 
-  // In the child of a fork, with the mutex held. It shares the file with its parent, so it must
-  // neither hand out nor punch any of it; its own allocations go to a new file.
+  // Takes the mutex, which the next two release in the parent and in the child.
+  void prepare_fork() {
+    mutex_.lock();
+    const std::optional<int> fd = file_.descriptor();
+    if (!fd) return;
+    const ForkCopy::Kind kind = ForkCopy::kind_for(*fd);
+    for (auto& [address, chunk] : chunks_) {
+      if (!chunk.file_offset || chunk.empty()) continue;
+      chunk.for_child.emplace(kind, *fd, *chunk.file_offset, chunk.mapping.size());
+    }
+  }
+
+  void leave_child() {
+    for (auto& [address, chunk] : chunks_) chunk.for_child.reset();
+    mutex_.unlock();
+  }
+
+  // The file stays the parent's, so the child must neither hand out nor punch any of it; its own
+  // allocations go to a new file.
   void leave_parent() {
     for (auto& [address, chunk] : chunks_) {
+      if (chunk.for_child) chunk.for_child->replace(chunk.mapping);
+      chunk.for_child.reset();
       chunk.inherited = true;
       chunk.file_offset.reset();
     }

@@ -10,6 +10,8 @@
 #include <array>
 #include <string>
 
+#include "memory/descriptor_server.hpp"
+
 namespace plumb::core {
 namespace {
 
@@ -40,6 +42,24 @@ bool links_to_shared_file(const std::string& link) {
          std::string_view(start.data(), start.size()) == kSharedFileLink;
 }
 
+Result<Descriptor> open_through_proc(const FileKey& key) {
+  // The key may be stale or from another pid namespace, and name a device or a pipe, which opening
+  // would disturb. O_PATH pins the file without opening it; only one that passes is then opened.
+  const std::string theirs = fmt::format("/proc/{}/fd/{}", key.pid, key.fd);
+  PLUMB_LET(pinned, Descriptor::from(::open(theirs.c_str(), O_PATH | O_CLOEXEC), theirs));
+  const std::string ours = fmt::format("/proc/self/fd/{}", pinned.get());
+  const auto stranger = [&] {
+    return fail(Code::system,
+                "{} is not the peer's shared memory: the peer has ended, or is in another pid "
+                "namespace",
+                theirs);
+  };
+  if (!links_to_shared_file(ours)) return stranger();
+  PLUMB_LET(facts, stat_of(pinned));
+  if (facts.st_ino != key.inode) return stranger();
+  return Descriptor::from(::open(ours.c_str(), O_RDWR | O_CLOEXEC), theirs);
+}
+
 }  // namespace
 
 Alignment page_alignment() {
@@ -54,6 +74,16 @@ void Mapping::punch_hole() const {
   // Not fallocate: the program may have closed our descriptor and reused its number. A failure only
   // keeps the pages until the file ends.
   ::madvise(data_, whole_pages(size_), MADV_REMOVE);
+}
+
+bool Mapping::move_over(const Mapping& other) {
+  const std::uint64_t length = whole_pages(size_);
+  if (::mremap(data_, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, other.data_) == MAP_FAILED) {
+    return false;
+  }
+  data_ = nullptr;
+  size_ = 0;
+  return true;
 }
 
 Result<Mapping> Mapping::make(int flags, int fd, std::uint64_t offset, std::uint64_t bytes,
@@ -124,26 +154,20 @@ Status SharedFile::grow(std::uint64_t bytes) {
 }
 
 Result<SharedFile> SharedFile::open(const FileKey& key) {
-  // The key may be stale or from another pid namespace, and name a device or a pipe, which opening
-  // would disturb. O_PATH pins the file without opening it; only one that passes is then opened.
-  const std::string theirs = fmt::format("/proc/{}/fd/{}", key.pid, key.fd);
-  PLUMB_LET(pinned, Descriptor::from(::open(theirs.c_str(), O_PATH | O_CLOEXEC), theirs));
-  const std::string ours = fmt::format("/proc/self/fd/{}", pinned.get());
-  const auto stranger = [&] {
-    return fail(Code::system,
-                "{} is not the peer's shared memory: the peer has ended, or is in another pid "
-                "namespace",
-                theirs);
-  };
-  if (!links_to_shared_file(ours)) return stranger();
-  PLUMB_LET(facts, stat_of(pinned));
-  if (facts.st_ino != key.inode) return stranger();
-  PLUMB_LET(descriptor, Descriptor::from(::open(ours.c_str(), O_RDWR | O_CLOEXEC), theirs));
+  const std::optional<DescriptorSource> source = descriptor_source_of(key.pid);
+  PLUMB_LET(descriptor, source ? request_descriptor(*source, key) : open_through_proc(key));
+  PLUMB_LET(facts, stat_of(descriptor));
   SharedFile file;
   file.descriptor_ = std::move(descriptor);
   file.key_ = key;
   file.size_ = static_cast<std::uint64_t>(facts.st_size);
   return file;
+}
+
+std::optional<int> SharedFile::descriptor() const {
+  struct stat facts {};
+  const bool intact = ::fstat(descriptor_.get(), &facts) == 0 && facts.st_ino == key_.inode;
+  return intact ? std::optional(descriptor_.get()) : std::nullopt;
 }
 
 Result<Mapping> SharedFile::map(std::uint64_t offset, std::uint64_t bytes,

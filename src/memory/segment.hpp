@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "base/alignment.hpp"
@@ -34,6 +35,9 @@ class Mapping {
   // Gives a shared file's pages back to the system, whoever else maps them. They then read as 0.
   void punch_hole() const;
 
+  // Puts these pages in the place of those of `other`, which is as large, and leaves this empty.
+  bool move_over(const Mapping& other);
+
  private:
   friend class SharedFile;
 
@@ -60,11 +64,14 @@ class SharedFile {
   SharedFile() = default;
 
   static Result<SharedFile> create(const char* purpose, std::uint64_t bytes);
-  // Through /proc, which needs no help from the owner and admits only the same user.
+  // Through /proc, which needs no help from the owner and admits only the same user. From the
+  // owner's DescriptorServer instead, if that was added as a source.
   static Result<SharedFile> open(const FileKey& key);
 
   // The creator's, also in a process that opened the file.
   const FileKey& key() const { return key_; }
+  // Empty if the program has closed it, as one may that closes all its files.
+  std::optional<int> descriptor() const;
   // As of the last call to create, open or grow.
   std::uint64_t size() const { return size_; }
 

@@ -18,6 +18,8 @@
 #include <bit>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 #include "tests/faults/injection.hpp"
 #include "tests/faults/workload.hpp"
@@ -43,18 +45,32 @@ void refuse_cross_memory_attach() {
   }});
 }
 
-// Kills this process if it names any tracer to Yama but its parent.
-void allow_only_the_parent_as_tracer() {
+std::atomic<int> tracers_named = 0;
+
+// Counts how often this process names its parent to Yama, and kills it if it names another.
+void watch_for_tracers() {
   constexpr unsigned kLowHalf = std::endian::native == std::endian::little ? 0 : 4;
   const auto parent = static_cast<std::uint32_t>(::getppid());
-  filter_system_calls<8>({{
+  std::signal(SIGSYS, [](int) { ++tracers_named; });
+  filter_system_calls<9>({{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 5),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 6),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[0]) + kLowHalf),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_PTRACER, 0, 3),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_PTRACER, 0, 4),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1]) + kLowHalf),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, parent, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }});
+}
+
+// What Yama answers a child that looks into this process, while nobody has been admitted.
+void refuse_the_childs_read() {
+  filter_system_calls<4>({{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_readv, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }});
 }
@@ -104,15 +120,28 @@ TEST(Container, CrossMemoryAttachIsRefusedToOneRankOnly) {
   });
 }
 
-TEST(Container, OnlyTheLaunchersDescendantsMayTrace) {
-  expect_fallback(
-      "", [](Rank&) { allow_only_the_parent_as_tracer(); }, "shm,cma");
-  EXPECT_EXIT(
-      {
-        allow_only_the_parent_as_tracer();
-        ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0UL, 0UL, 0UL);
-      },
-      testing::KilledBySignal(SIGSYS), "");
+// The kernel need not have Yama. If it has, the test's capabilities let it through.
+void expect_tracers_named(int scope, bool admitted_before, int named) {
+  run_job({.ranks = 2}, [&](Rank& rank) {
+    mount_privately("tmpfs", "/proc/sys/kernel", "size=64k");
+    std::filesystem::create_directory("/proc/sys/kernel/yama");
+    std::ofstream("/proc/sys/kernel/yama/ptrace_scope") << scope << '\n';
+    if (!admitted_before) refuse_the_childs_read();
+    watch_for_tracers();
+    std::signal(SIGCHLD, [](int) { std::abort(); });
+    rank.join();
+    EXPECT_EQ(tracers_named, named);
+    EXPECT_EQ(::waitpid(-1, nullptr, __WALL | WNOHANG), -1) << "a child is left";
+    EXPECT_EQ(rank.transports_to(1 - rank.me), "shm,cma");
+  });
+}
+
+TEST(Yama, OnlyTheLaunchersDescendantsAreAdmitted) { expect_tracers_named(1, false, 1); }
+
+TEST(Yama, WhatWasAdmittedBeforeStays) { expect_tracers_named(1, true, 0); }
+
+TEST(Yama, NobodyIsAdmittedInOtherScopes) {
+  for (const int scope : {0, 2, 3}) expect_tracers_named(scope, false, 0);
 }
 
 TEST(Container, ProcIsHidden) {
@@ -131,6 +160,80 @@ TEST(Container, ProcIsHiddenFromOneRankOnly) {
 TEST(Container, EachRankHasItsOwnPidNamespace) {
   expect_fallback(
       "", [](Rank&) { enter_pid_namespace(); }, "tcp");
+}
+
+// As `unshare --map-root-user` does.
+void enter_user_namespace() {
+  const std::string user = "0 " + std::to_string(::geteuid()) + " 1";
+  ASSERT_EQ(::unshare(CLONE_NEWUSER), 0) << std::strerror(errno);
+  ASSERT_TRUE(std::ofstream("/proc/self/uid_map") << user << std::flush);
+}
+
+// Windows of each kind that is mapped. Their owners are stopped while rank 0 writes to them.
+void expect_mapped_windows(Rank& rank) {
+  const std::int64_t mark = 41;
+  std::array<void*, 3> bases{};
+  std::array<plumb_window, 3> windows{};
+  MUST(plumb_window_allocate(rank.team, sizeof mark, 0, nullptr, &bases[0], &windows[0]));
+  MUST(plumb_window_allocate_shared(rank.team, sizeof mark, 0, nullptr, &bases[1], &windows[1]));
+  MUST(plumb_alloc(sizeof mark, 0, nullptr, &bases[2]));
+  MUST(plumb_window_create(rank.team, bases[2], sizeof mark, nullptr, &windows[2]));
+  const auto put_everywhere = [&](std::int64_t value) {
+    for (plumb_window window : windows) {
+      MUST(plumb_lock_all(window, 0));
+      for (int peer = 0; peer < rank.ranks; ++peer) {
+        MUST(plumb_put(window, peer, 0, &value, sizeof value));
+      }
+      MUST(plumb_unlock_all(window));
+    }
+  };
+  if (rank.me == 0) put_everywhere(0);  // A mapping may wait for its first use.
+  rank.meet();
+  if (rank.me == 0) {
+    for (int peer = 1; peer < rank.ranks; ++peer) rank.stop(peer);
+    put_everywhere(mark);
+    for (int peer = 1; peer < rank.ranks; ++peer) rank.resume(peer);
+  }
+  MUST(plumb_barrier(rank.team));
+  for (const void* base : bases) EXPECT_EQ(*static_cast<const std::int64_t*>(base), mark);
+}
+
+TEST(UserNamespaces, S41WindowsStayMapped) {
+  for (const int first_apart : {0, 1, 2}) {
+    const JobResult result = run_job({}, [&](Rank& rank) {
+      if (rank.me >= first_apart) enter_user_namespace();
+      rank.join();
+      EXPECT_THAT(rank.transports_to((rank.me + 1) % rank.ranks), testing::StartsWith("shm"));
+      expect_mapped_windows(rank);
+      exercise(rank);
+      MUST(plumb_team_free(&rank.team));
+    });
+    EXPECT_EQ(result.errors, "");
+  }
+}
+
+TEST(UserNamespaces, AKilledRankIsNoticedAndAStoppedOneIsWaitedFor) {
+  const JobPlan plan{
+      .ranks = 2, .timeout = "2s", .deaths = 1, .stop_lasts = std::chrono::milliseconds(600)};
+  run_job(plan, [](Rank& rank) {
+    enter_user_namespace();
+    rank.join();
+    rank.meet();
+    if (rank.me == 1) ::raise(SIGSTOP);
+    MUST(plumb_barrier(rank.team));
+    rank.meet();
+    if (rank.me == 1) Rank::die();
+    EXPECT_EQ(plumb_barrier(rank.team), PLUMB_ERR_PEER);
+    EXPECT_THAT(plumb_last_error(), testing::HasSubstr("rank 1"));
+  });
+}
+
+TEST(UserNamespaces, WithPidNamespacesLeaveTheJobToTcp) {
+  const auto enter_both = [](Rank&) {
+    enter_user_namespace();
+    enter_pid_namespace();
+  };
+  expect_fallback("", enter_both, "tcp");
 }
 
 TEST(Container, S25ATinyDevShmDoesNotLimitWindowsAndStaysEmpty) {

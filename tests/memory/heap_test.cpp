@@ -1,13 +1,18 @@
 #include "memory/heap.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <set>
+#include <span>
 #include <thread>
 #include <vector>
 
+#include "memory/fork_copy.hpp"
 #include "process.hpp"
 
 namespace plumb::core {
@@ -119,6 +124,81 @@ TEST(Heap, AForkedChildLeavesItsParentsMemoryAlone) {
   EXPECT_EQ(*large, std::byte{1});
   EXPECT_EQ(*small, std::byte{1});
   EXPECT_TRUE(heap_free(large).ok() && heap_free(small).ok());
+}
+
+// Runs `in_parent` after the fork, and `body` in the child after that.
+template <class InParent, class Body>
+void in_later_child(InParent in_parent, Body body) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  const Descriptor read_end(ends[0]);
+  Descriptor write_end(ends[1]);
+  const auto after_parent = [&] {
+    write_end = {};
+    char any = 0;
+    EXPECT_EQ(::read(read_end.get(), &any, 1), 0);
+    body();
+  };
+  in_child(after_parent, [&] {
+    in_parent();
+    write_end = {};
+  });
+}
+
+TEST(Heap, S40AForkedChildHasItsOwnCopy) {
+  constexpr std::uint64_t kSparse = 64 * kMiB;
+  std::byte* small = allocated(1);
+  std::byte* sparse = allocated(kSparse, 4 * kMiB);
+  std::byte* freed = allocated(3 * kMiB);
+  const std::array written{small, sparse, sparse + kSparse / 2, sparse + kSparse - 1, freed};
+  for (std::byte* byte : written) *byte = std::byte{1};
+  const FileKey file = chunk_of(small).file;
+  const std::uint64_t resident = resident_bytes(file);
+  in_later_child(
+      [&] {
+        EXPECT_EQ(resident_bytes(file), resident) << "the fork has touched pages";
+        for (std::byte* byte : written) *byte = std::byte{2};
+        sparse[kSparse / 4] = std::byte{2};
+        EXPECT_TRUE(heap_free(freed).ok());
+      },
+      [&] {
+        EXPECT_EQ(sparse[kSparse / 4], std::byte{0});
+        for (std::byte* byte : written) EXPECT_EQ(std::exchange(*byte, std::byte{3}), std::byte{1});
+        in_child([&] { EXPECT_EQ(std::exchange(*small, std::byte{4}), std::byte{3}); });
+        EXPECT_EQ(*small, std::byte{3});
+      });
+  for (std::byte* byte : std::span(written).first(4)) EXPECT_EQ(*byte, std::byte{2});
+
+  // Peers still see the parent's stores.
+  const HeapChunk chunk = chunk_of(sparse);
+  EXPECT_EQ(*SharedFile::open(file)->map(chunk.offset, 1, {})->data(), std::byte{2});
+  EXPECT_TRUE(heap_free(small).ok() && heap_free(sparse).ok());
+}
+
+TEST(Heap, S40TheChildOfALargeHeapCopiesAPageWhenItWritesToIt) {
+  constexpr std::uint64_t kBytes = ForkCopy::kMostSnapshotBytes + kMiB;
+  std::byte* memory = allocated(kBytes);
+  const HeapChunk chunk = chunk_of(memory);
+  ASSERT_EQ(::posix_fallocate(chunk.file.fd, static_cast<off_t>(chunk.offset), kBytes), 0);
+  memory[0] = memory[kMiB] = std::byte{1};
+  in_later_child([&] { memory[kMiB] = std::byte{2}; },
+                 [&] {
+                   EXPECT_EQ(std::exchange(memory[0], std::byte{3}), std::byte{1});
+                   EXPECT_EQ(std::exchange(memory[kMiB], std::byte{3}), std::byte{2});
+                 });
+  EXPECT_EQ(memory[0], std::byte{1});
+  EXPECT_EQ(memory[kMiB], std::byte{2});
+  EXPECT_TRUE(heap_free(memory).ok());
+}
+
+TEST(Heap, AForkReadsNoOtherFileThatHasTakenTheDescriptor) {
+  in_child([] {
+    std::byte* memory = allocated(1);
+    *memory = std::byte{1};
+    const Descriptor other(::memfd_create("other", 0));
+    ASSERT_GE(::dup2(other.get(), chunk_of(memory).file.fd), 0);
+    in_child([&] { EXPECT_EQ(*memory, std::byte{1}); });
+  });
 }
 
 TEST(Heap, FallsBackToPrivateMemory) {

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <functional>
 
 namespace plumb::core {
 
-// Runs expectations in a forked child, which may lower its limits.
+// Runs expectations in a forked child, which may lower its limits. The parent runs `meanwhile`.
 template <class Body>
-void in_child(Body body) {
+void in_child(
+    Body body, const std::function<void()>& meanwhile = [] {}) {
   std::fflush(nullptr);
   const pid_t child = ::fork();
   if (child == 0) {
@@ -19,6 +21,7 @@ void in_child(Body body) {
     std::fflush(nullptr);
     ::_exit(testing::Test::HasFailure() ? 1 : 0);
   }
+  meanwhile();
   int status = -1;
   ASSERT_EQ(::waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);

@@ -72,8 +72,12 @@ TEST(WireVectors, MalformedAddressesAreRefused) {
 }
 
 TEST(WireVectors, ShmEntry) {
-  EXPECT_EQ(shm::encode({{0x1234, 5, 0x0a0b}, {0x1234, 6, 0x0c0d}}),
-            hex_bytes("34120000 05000000 0b0a000000000000  34120000 06000000 0d0c000000000000"));
+  const shm::HandoverOffer offer{0x21, 0x22, {0x1234, 0x23, {0x24, 0x25}}};
+  const ByteString entry = hex_bytes(
+      "34120000 05000000 0b0a000000000000  34120000 06000000 0d0c000000000000"
+      "2100000000000000 2200000000000000 2300000000000000 2400000000000000 2500000000000000");
+  EXPECT_EQ(shm::encode({{0x1234, 5, 0x0a0b}, {0x1234, 6, 0x0c0d}, offer}), entry);
+  EXPECT_EQ(shm::encode(*shm::decode_inbox_keys(entry)), entry);
 }
 
 TEST(WireVectors, TcpEntry) {

@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE cma.cpp)
+target_sources(plumb_core PRIVATE cma.cpp yama.cpp)

@@ -1,6 +1,5 @@
 #include "transports/cma/cma.hpp"
 
-#include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "transports/cma/yama.hpp"
 #include "wire/codec.hpp"
 
 namespace plumb::core {
@@ -84,18 +84,6 @@ Status copy_across(pid_t pid, Direction direction, std::span<const CopyPiece> pi
     }
   }
   return {};
-}
-
-// Yama lets only ancestors attach, unless a process names one whose descendants may. Naming the
-// launcher admits the job's ranks. Without Yama the call fails, and is not needed.
-void admit_siblings() {
-  const pid_t parent = ::getppid();
-  // Every process descends from init.
-  if (parent <= 1) return;
-  // A process has one such name, which cannot be read back. Open MPI sets a wider one for its own
-  // copies, and they would fail under a wrapper script if it were replaced.
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return;
-  ::prctl(PR_SET_PTRACER, static_cast<unsigned long>(parent), 0UL, 0UL, 0UL);
 }
 
 // Memcheck does not see another process write, and would report those bytes as uninitialised.

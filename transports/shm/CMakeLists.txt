@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE doorbell.cpp inbox.cpp shm.cpp)
+target_sources(plumb_core PRIVATE doorbell.cpp handover.cpp inbox.cpp shm.cpp)

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/process.hpp"
+#include "memory/descriptor_server.hpp"
 
 namespace plumb::core::shm {
 namespace {
@@ -31,6 +32,10 @@ Result<Doorbell> Doorbell::create() {
 }
 
 Result<Doorbell> Doorbell::open(const FileKey& key) {
+  if (const auto source = descriptor_source_of(key.pid)) {
+    PLUMB_LET(pipe, request_descriptor(*source, key));
+    return Doorbell(std::move(pipe), key);
+  }
   const std::string path = path_in_proc(key);
   // Looked at first, because a stale key may name a device, which opening would disturb.
   struct stat found {};
@@ -56,6 +61,7 @@ void Doorbell::silence() const {
 }
 
 bool is_gone(const FileKey& key) {
+  if (const auto source = descriptor_source_of(key.pid)) return has_ended(*source);
   struct stat found {};
   if (::stat(path_in_proc(key).c_str(), &found) == 0) return found.st_ino != key.inode;
   // Only root may look into a zombie, but also into a process that has made itself undumpable.

@@ -9,6 +9,9 @@ ByteString encode(const InboxKeys& keys) {
   for (const FileKey& key : {keys.inbox, keys.doorbell}) {
     writer.put(key.pid).put(key.fd).put(key.inode);
   }
+  const HandoverOffer& offer = keys.handover;
+  writer.put(offer.user_namespace).put(offer.pid_namespace).put(offer.source.name);
+  for (const std::uint64_t half : offer.source.secret) writer.put(half);
   return writer.take();
 }
 
@@ -18,7 +21,9 @@ Result<InboxKeys> decode_inbox_keys(ConstBytes bytes) {
     return FileKey{reader.get<std::int32_t>(), reader.get<std::int32_t>(),
                    reader.get<std::uint64_t>()};
   };
-  const InboxKeys keys{read_key(), read_key()};
+  const auto word = [&] { return reader.get<std::uint64_t>(); };
+  InboxKeys keys{read_key(), read_key()};
+  keys.handover = {word(), word(), {keys.inbox.pid, word(), {word(), word()}}};
   if (!reader.finished()) return fail(Code::protocol, "the peer's shm address is malformed");
   return keys;
 }

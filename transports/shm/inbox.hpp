@@ -5,6 +5,7 @@
 
 #include "base/status.hpp"
 #include "memory/segment.hpp"
+#include "transports/shm/handover.hpp"
 #include "transports/shm/ring.hpp"
 
 namespace plumb::core::shm {
@@ -22,6 +23,7 @@ struct Inbox {
 struct InboxKeys {
   FileKey inbox;
   FileKey doorbell;
+  HandoverOffer handover{};
 };
 ByteString encode(const InboxKeys& keys);
 Result<InboxKeys> decode_inbox_keys(ConstBytes bytes);

@@ -42,16 +42,18 @@ class Gather {
 
 class ShmTransport final : public Transport {
  public:
-  ShmTransport(ProcessId self, SharedFile file, MappedInbox inbox, Doorbell doorbell)
-      : self_(self),
+  ShmTransport(const TransportContext& context, SharedFile file, MappedInbox inbox,
+               Doorbell doorbell)
+      : self_(context.self),
         file_(std::move(file)),
         inbox_(std::move(inbox)),
         doorbell_(std::move(doorbell)),
-        consumer_(inbox_->ring) {}
+        consumer_(inbox_->ring),
+        handover_(context.settings.timeout) {}
 
   Abilities abilities() const override { return {.map = true, .message = true}; }
   Result<ByteString> address(Scope /*scope*/) override {
-    return encode(InboxKeys{file_.key(), doorbell_.key()});
+    return encode(InboxKeys{file_.key(), doorbell_.key(), handover_.offer()});
   }
   Status probe(const Contact& peer) override { return meet(peer).status(); }
   Liveness liveness(const Contact& peer) override;
@@ -80,7 +82,8 @@ class ShmTransport final : public Transport {
   // The mapping is made at the first probe and kept: it costs no memory until it is used, and once
   // the peer has ended it is the only way to learn how.
   struct Neighbour {
-    InboxKeys keys;
+    FileKey inbox_key;
+    FileKey doorbell_key;
     MappedInbox inbox;
   };
   Result<const Neighbour*> meet(const Contact& peer);
@@ -92,6 +95,7 @@ class ShmTransport final : public Transport {
   MappedInbox inbox_;
   Doorbell doorbell_;
   Consumer consumer_;
+  Handover handover_;
   std::unordered_map<ProcessId, Neighbour> neighbours_;
   std::size_t sleepers_ = 0;
   std::size_t stalled_streams_ = 0;
@@ -150,16 +154,18 @@ Result<const ShmTransport::Neighbour*> ShmTransport::meet(const Contact& peer) {
     return &known->second;
   }
   PLUMB_LET(keys, decode_inbox_keys(peer.entry));
+  PLUMB_TRY(handover_.meet(keys.handover, keys.inbox));
   PLUMB_LET(file, SharedFile::open(keys.inbox));
   PLUMB_LET(inbox, MappedInbox::of(file));
-  return &neighbours_.emplace(peer.process, Neighbour{keys, std::move(inbox)}).first->second;
+  return &neighbours_.emplace(peer.process, Neighbour{keys.inbox, keys.doorbell, std::move(inbox)})
+              .first->second;
 }
 
 Transport::Liveness ShmTransport::liveness(const Contact& peer) {
   const auto known = neighbours_.find(peer.process);
   if (known == neighbours_.end()) return Liveness::running;
   // In this order, so that a peer that finishes and exits between the two has not died.
-  const bool gone = is_gone(known->second.keys.inbox);
+  const bool gone = is_gone(known->second.inbox_key);
   // Acquire: pairs with finish().
   if (known->second.inbox->finished.load(std::memory_order_acquire)) return Liveness::finished;
   return gone ? Liveness::died : Liveness::running;
@@ -167,7 +173,7 @@ Transport::Liveness ShmTransport::liveness(const Contact& peer) {
 
 Result<std::unique_ptr<Stream>> ShmTransport::connect(const Contact& peer) {
   PLUMB_LET(neighbour, meet(peer));
-  auto doorbell = Doorbell::open(neighbour->keys.doorbell);
+  auto doorbell = Doorbell::open(neighbour->doorbell_key);
   if (!doorbell.ok()) {
     if (liveness(peer) == Liveness::running) return doorbell.status();
     return fail(Code::peer_failed, "its process has ended");
@@ -226,7 +232,7 @@ Result<std::unique_ptr<Transport>> open_shm(const TransportContext& context) {
   PLUMB_LET(file, SharedFile::create("inbox", sizeof(shm::Inbox)));
   PLUMB_LET(inbox, shm::MappedInbox::of(file));
   PLUMB_LET(doorbell, shm::Doorbell::create());
-  return std::make_unique<shm::ShmTransport>(context.self, std::move(file), std::move(inbox),
+  return std::make_unique<shm::ShmTransport>(context, std::move(file), std::move(inbox),
                                              std::move(doorbell));
 }
 

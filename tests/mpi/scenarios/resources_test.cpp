@@ -1,6 +1,7 @@
 // Many windows, and the limits of a process.
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -117,6 +118,26 @@ JOB_TEST(HeavyS24, OneRankRunsOutOfDescriptors, 2) {
 }
 
 // The job's exit status shows whether MPI_Finalize copes.
+JOB_TEST(S40, AForkedChildStoresToItsOwnCopyOfAllocMemMemory, 2) {
+  int* cell = nullptr;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Alloc_mem(sizeof(int), MPI_INFO_NULL, &cell);
+  *cell = 1;
+  MPI_Win_create(cell, sizeof(int), 1, MPI_INFO_NULL, job.comm, &window);
+  const pid_t child = fork();
+  if (child == 0) _exit(++*cell);
+  int status = 0;
+  EXPECT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(WEXITSTATUS(status), 2);
+  EXPECT_EQ(*cell, 1);
+  MPI_Win_fence(0, window);
+  MPI_Accumulate(&job.rank, 1, MPI_INT, job.next(), 0, 1, MPI_INT, MPI_SUM, window);
+  MPI_Win_fence(0, window);
+  EXPECT_EQ(*cell, 1 + job.previous());
+  MPI_Win_free(&window);
+  MPI_Free_mem(cell);
+}
+
 JOB_TEST(S24, AWindowIsLeftForFinalize, 2) {
   int* cell = nullptr;
   MPI_Win window = MPI_WIN_NULL;
