@@ -75,7 +75,9 @@ class [[nodiscard]] Result {
   Result(Status failure) : status_(std::move(failure)) {}
 
   bool ok() const { return value_.has_value(); }
-  const Status& status() const { return status_; }
+  const Status& status() const& { return status_; }
+  // A reference into a temporary would dangle in PLUMB_TRY.
+  Status status() const&& { return status_; }
 
   T& operator*() { return *value_; }
   const T& operator*() const { return *value_; }

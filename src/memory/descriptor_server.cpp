@@ -237,7 +237,7 @@ bool has_ended(const DescriptorSource& source) {
 
 Status add_descriptor_source(const DescriptorSource& source, const FileKey& key,
                              std::chrono::milliseconds limit) {
-  PLUMB_TRY(ask_server(source, key, limit).status());
+  PLUMB_TRY(ask_server(source, key, limit));
   DescriptorSources& sources = DescriptorSources::instance();
   const std::scoped_lock lock(sources.mutex);
   sources.by_pid[source.pid] = source;
