@@ -127,21 +127,20 @@ TEST(Heap, AForkedChildLeavesItsParentsMemoryAlone) {
 }
 
 // Runs `in_parent` after the fork, and `body` in the child after that.
-template <class InParent, class Body>
-void in_later_child(InParent in_parent, Body body) {
+void in_later_child(const std::function<void()>& in_parent, const std::function<void()>& body) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe(ends.data()), 0);
   const Descriptor read_end(ends[0]);
   Descriptor write_end(ends[1]);
   const auto after_parent = [&] {
-    write_end = {};
+    write_end = Descriptor();
     char any = 0;
     EXPECT_EQ(::read(read_end.get(), &any, 1), 0);
     body();
   };
   in_child(after_parent, [&] {
     in_parent();
-    write_end = {};
+    write_end = Descriptor();
   });
 }
 
