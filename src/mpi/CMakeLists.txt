@@ -18,6 +18,7 @@ set(sources
     large_count_calls.cpp
     libraries.cpp
     memory_calls.cpp
+    mismatch.cpp
     ops.cpp
     predefined.cpp
     property_calls.cpp

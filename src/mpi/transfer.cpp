@@ -1,5 +1,8 @@
 #include "mpi/transfer.hpp"
 
+#include "mpi/leniency.hpp"
+#include "mpi/mismatch.hpp"
+
 namespace plumb::mpi {
 namespace {
 
@@ -7,7 +10,7 @@ using core::Op;
 using core::Verb;
 
 // `role` names the buffer in messages.
-Result<core::Shape> shape_of(Items items, std::string_view role, const RmaCall& transfer, Op op) {
+Result<core::Shape> shape_of(Items items, std::string_view role, Op op) {
   if (items.count < 0) return fail(Code::count, "the {} count {} is negative", role, items.count);
   const Datatype* type = adapter.datatypes.cached(items.type);
   if (type == nullptr) [[unlikely]] {
@@ -15,17 +18,29 @@ Result<core::Shape> shape_of(Items items, std::string_view role, const RmaCall& 
     PLUMB_TRY(found.status().within(role));
     type = *found;
   }
-  if (transfer.predefined_only && !type->predefined) {
-    return fail(Code::type, "the datatype is derived; this call takes only a predefined one");
-  }
-  const bool computes = (op != Op::replace && op != Op::no_op) || transfer.compare != nullptr;
-  if (type->opaque && computes) {
+  if (type->opaque && op != Op::replace && op != Op::no_op) {
     return fail(Code::type,
                 "plumb has no arithmetic for the {} datatype; use MPI_REPLACE, or leave the window "
                 "to the host MPI with the info key plumb_serve=false",
                 role);
   }
   return core::Shape{type->layout.get(), static_cast<std::uint64_t>(items.count)};
+}
+
+// Fetch-and-op and compare-and-swap, for which MPI allows only some predefined types.
+Status issue_on_one_item(core::Window& window, const core::Operation& operation,
+                         MPI_Datatype handle) {
+  PLUMB_LET(type, adapter.datatypes.find(handle));
+  const bool comparable =
+      type->predefined && type->dense_elements == 1 && core::info_of(type->element).comparable;
+  if (operation.verb == Verb::compare_and_swap && !comparable) {
+    if (kRefusesAsMpich<>) {
+      return fail(Code::type, "compare-and-swap takes a predefined integer, boolean or byte");
+    }
+    return swap_bits(window, operation);
+  }
+  Status issued = window.issue(operation);
+  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
 }
 
 Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket) {
@@ -45,19 +60,21 @@ Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket
     }
     operation.op = op;
   }
-  PLUMB_LET(target, shape_of(transfer.target, "target", transfer, operation.op));
+  PLUMB_LET(target, shape_of(transfer.target, "target", operation.op));
   operation.target = target;
   // MPI_NO_OP ignores the origin's arguments, which may be anything.
   if (verb != Verb::get && operation.op != Op::no_op) {
-    PLUMB_LET(source, shape_of(transfer.source_items, "origin", transfer, operation.op));
+    PLUMB_LET(source, shape_of(transfer.source_items, "origin", operation.op));
     operation.source_shape = source;
   }
   if (verb != Verb::put && verb != Verb::accumulate) {
     const std::string_view role = verb == Verb::get ? "origin" : "result";
-    PLUMB_LET(result, shape_of(transfer.result_items, role, transfer, operation.op));
+    PLUMB_LET(result, shape_of(transfer.result_items, role, operation.op));
     operation.result_shape = result;
   }
-  return window.issue(operation, ticket);
+  if (transfer.predefined_only) return issue_on_one_item(window, operation, transfer.target.type);
+  Status issued = window.issue(operation, ticket);
+  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
 }
 
 // The inline path for a request-based call. A local flush that has nothing to do proves the passive

@@ -173,11 +173,13 @@ WINDOW_TEST(Refusal, BadArgumentsOfOperations, 2, kEveryFlavor) {
   EXPECT_TRUE(victim.refuses(kAllVerbs, {.type = MPI_DATATYPE_NULL}, MPI_ERR_TYPE));
   EXPECT_TRUE(victim.refuses(kBulk, {.target_type = MPI_DATATYPE_NULL}, MPI_ERR_TYPE));
 
-  // The data does not fit the receiving end. The standard names no one class for that.
-  for (const auto& all : {victim.outcomes(kPut | kBulkAtomics, {.count = 3}),
-                          victim.outcomes(kGet, {.target_count = 3})}) {
-    for (const Outcome& outcome : all) EXPECT_NE(outcome.error_class, MPI_SUCCESS);
-  }
+  EXPECT_TRUE(victim.refuses(kPut | kBulkAtomics, {.count = 3}, MPI_ERR_COUNT));
+  // Counts that differ are let through, but not past the other checks.
+  EXPECT_TRUE(victim.refuses(kBulk, {.displacement = Victim::kBytes - 4, .target_count = 3},
+                             MPI_ERR_RMA_RANGE));
+  EXPECT_REFUSED(victim.window(), MPI_ERR_BUFFER,
+                 MPI_Accumulate(nullptr, 4, MPI_BYTE, 1, victim.window().at(1), 1, MPI_INT,
+                                MPI_REPLACE, victim.window().handle()));
   EXPECT_REFUSED(
       victim.window(), MPI_ERR_BUFFER,
       MPI_Put(nullptr, 1, MPI_INT, 1, victim.window().at(1), 1, MPI_INT, victim.window().handle()));
@@ -203,12 +205,11 @@ WINDOW_TEST(Refusal, TypesAndOperationsThatDoNotGoTogether, 2, kEveryFlavor) {
   const std::array<MPI_Aint, 2> offsets{0, 4};
   const std::array<MPI_Datatype, 2> fields{MPI_INT, MPI_FLOAT};
   const Type mixed(MPI_Type_create_struct, 2, lengths.data(), offsets.data(), fields.data());
-  const Type two_ints(MPI_Type_contiguous, 2, MPI_INT);
+  const Type three_ints(MPI_Type_contiguous, 3, MPI_INT);
   EXPECT_TRUE(victim.refuses(kBulkAtomics, {.type = MPI_FLOAT}, MPI_ERR_TYPE));
   EXPECT_TRUE(victim.refuses(kBulkAtomics, {.type = mixed.handle(), .target_type = mixed.handle()},
                              MPI_ERR_TYPE));
-  EXPECT_TRUE(victim.refuses(kFetch | kSwap, {.type = two_ints.handle()}, MPI_ERR_TYPE));
-  EXPECT_TRUE(victim.refuses(kSwap, {.type = MPI_DOUBLE}, MPI_ERR_TYPE));
+  EXPECT_TRUE(victim.refuses(kSwap, {.type = three_ints.handle()}, MPI_ERR_TYPE));
 }
 
 WINDOW_TEST(Refusal, OperationsOutsideTheirEpoch, 2, kEveryFlavor) {
