@@ -83,6 +83,19 @@ struct MisalignedAtomicsValue {
   }
 };
 
+struct ServeValue {
+  static constexpr std::string_view kAllowed = "auto; true, yes, on or 1; false, no, off or 0";
+  static std::optional<Serve> parse(std::string_view text) {
+    if (same_word(text, "auto")) return Serve::automatic;
+    const std::optional<bool> flag = parse_flag(text);
+    if (!flag) return std::nullopt;
+    return *flag ? Serve::always : Serve::never;
+  }
+  static std::string show(Serve value) {
+    return value == Serve::automatic ? "auto" : FlagValue::show(value == Serve::always);
+  }
+};
+
 struct NameListValue {
   static constexpr std::string_view kAllowed =
       "a list of interface names or subnets, such as eth0,10.1.0.0/16";
@@ -226,10 +239,11 @@ constexpr std::array kSettingTable{
             .syntax = kSyntax<MisalignedAtomicsValue, &Hints::misaligned_atomics>,
             .live = true},
     Setting{.key = "plumb_serve",
-            .default_text = "true",
-            .meaning = "Under the MPI adapter, false leaves this window to the host MPI, as device "
-                       "memory needs.",
-            .syntax = kSyntax<FlagValue, &Hints::serve>},
+            .variable = "PLUMB_SERVE",
+            .default_text = "auto",
+            .meaning = "Under the MPI adapter: auto leaves to the host MPI a window that plumb "
+                       "cannot serve, true makes that an error, and false leaves it any window.",
+            .syntax = kSyntax<ServeValue, &Hints::serve>},
     Setting{.variable = "PLUMB_TRANSPORTS",
             .default_text = "all",
             .meaning = "The transports allowed. Of these, the best that reach a peer serve it.",

@@ -152,8 +152,24 @@ Result<Hints> update_hints(const Hints& current, const InfoEntries& info) {
   return with_info(current, info, Moment::later);
 }
 
+Serve serve_setting(const InfoEntries& info) {
+  static const Setting& setting = *setting_named(&Setting::key, "plumb_serve");
+  const auto parse = [](std::string_view text) {
+    Configuration parsed;
+    setting.syntax.parse(text, parsed);
+    return parsed.window.serve;
+  };
+  static const Serve inherited = parse(variable_text(setting));
+  Serve serve = inherited;
+  for (const auto& [key, text] : info) {
+    if (same_word(key, setting.key)) serve = parse(text);
+  }
+  return serve;
+}
+
 InfoEntries describe(const Hints& hints) {
-  const Configuration values{.process{}, .window = hints};
+  Configuration values{.process{}, .window = hints};
+  if (hints.serve == Serve::automatic) values.window.serve = Serve::always;
   InfoEntries entries;
   for (const Setting& setting : setting_table()) {
     if (!setting.key.empty()) entries.emplace_back(setting.key, setting.syntax.show(values));

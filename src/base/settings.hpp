@@ -13,6 +13,9 @@ namespace plumb::core {
 
 enum class MisalignedAtomics : std::uint8_t { error, bounce };
 
+// Whether the MPI adapter serves a window: if it can, or else with an error, or not at all.
+enum class Serve : std::uint8_t { automatic, always, never };
+
 // What the PLUMB_ variables say.
 struct Settings {
   Alignment alignment;  // At least default_alignment().
@@ -44,7 +47,7 @@ struct Hints {
   Alignment preferred_alignment;  // At most kMaxAlignment; 1 if not given.
   Alignment asserted_alignment;   // 1 if not given.
   MisalignedAtomics misaligned_atomics = MisalignedAtomics::error;
-  bool serve = true;
+  Serve serve = Serve::automatic;
   bool no_locks = false;
   bool alloc_shared_noncontig = false;
   bool same_size = false;
@@ -61,7 +64,11 @@ Result<Hints> parse_hints(const InfoEntries& info);
 // `current` with those keys of `info` applied that can change in a live window.
 Result<Hints> update_hints(const Hints& current, const InfoEntries& info);
 
-// Every key with its value in `hints`.
+// The `serve` of parse_hints(), whatever is wrong with other settings. A bad value counts as
+// `auto`.
+Serve serve_setting(const InfoEntries& info);
+
+// Every key with its value in `hints`, which are those of a window of plumb's.
 InfoEntries describe(const Hints& hints);
 
 }  // namespace plumb::core

@@ -1,3 +1,4 @@
+#include "bootstrap/marks.hpp"
 #include "bootstrap/protocols.hpp"
 
 namespace plumb::core {
@@ -8,5 +9,7 @@ Result<std::unique_ptr<Exchange>> connect_by_pmix() {
               "PMIx's headers (libpmix-dev), or start with plumbrun, MPICH's mpiexec or "
               "`srun --mpi=pmi2`");
 }
+
+std::unique_ptr<Marks> mark_in_pmix(void* /*library*/, bool /*leaves_mark*/) { return nullptr; }
 
 }  // namespace plumb::core

@@ -1,72 +1,26 @@
 #include <dlfcn.h>
-#include <pmix.h>
 
 #include <algorithm>
 #include <climits>
 #include <csignal>
-#include <cstdlib>
 #include <future>
 
+#include "bootstrap/pmix_library.hpp"
 #include "bootstrap/protocols.hpp"
-
-// PMIx's macros expand to calls that differ between its versions, so its structures, which are
-// fixed by its standard, are filled and freed here by hand.
 
 namespace plumb::core {
 namespace {
-
-struct PmixCalls {
-  decltype(&PMIx_Init) init;
-  decltype(&PMIx_Finalize) finalize;
-  decltype(&PMIx_Abort) abort;
-  decltype(&PMIx_Put) put;
-  decltype(&PMIx_Commit) commit;
-  decltype(&PMIx_Fence_nb) fence;
-  decltype(&PMIx_Get) get;
-  decltype(&PMIx_Error_string) error_string;
-};
-
-template <class Function>
-bool find_pmix_call(void* library, const char* name, Function& into) {
-  into = reinterpret_cast<Function>(::dlsym(library, name));
-  return into != nullptr;
-}
 
 // The library stays loaded, for its thread's sake.
 Result<PmixCalls> load_pmix() {
   // The bare name comes first: it finds the copy that a host MPI has loaded, if there is one.
   void* library = ::dlopen("libpmix.so.2", RTLD_NOW);
   if (library == nullptr) library = ::dlopen(PLUMB_PMIX_DIRECTORY "/libpmix.so.2", RTLD_NOW);
-  PmixCalls calls{};
-  if (library != nullptr && find_pmix_call(library, "PMIx_Init", calls.init) &&
-      find_pmix_call(library, "PMIx_Finalize", calls.finalize) &&
-      find_pmix_call(library, "PMIx_Abort", calls.abort) &&
-      find_pmix_call(library, "PMIx_Put", calls.put) &&
-      find_pmix_call(library, "PMIx_Commit", calls.commit) &&
-      find_pmix_call(library, "PMIx_Fence_nb", calls.fence) &&
-      find_pmix_call(library, "PMIx_Get", calls.get) &&
-      find_pmix_call(library, "PMIx_Error_string", calls.error_string)) {
-    return calls;
-  }
+  if (const std::optional<PmixCalls> calls = find_pmix_calls(library)) return *calls;
   return fail(Code::unreachable,
               "the launcher speaks PMIx, whose library cannot be loaded ({}); add its folder to "
               "LD_LIBRARY_PATH, or start with plumbrun, MPICH's mpiexec or `srun --mpi=pmi2`",
               ::dlerror());
-}
-
-struct FreePmixValue {
-  void operator()(pmix_value_t* value) const {
-    if (value->type == PMIX_BYTE_OBJECT) std::free(value->data.bo.bytes);
-    std::free(value);
-  }
-};
-using PmixValue = std::unique_ptr<pmix_value_t, FreePmixValue>;
-
-pmix_info_t pmix_option(std::string_view key, pmix_data_type_t type) {
-  pmix_info_t info{};
-  key.copy(info.key, PMIX_MAX_KEYLEN);
-  info.value.type = type;
-  return info;
 }
 
 class PmixExchange final : public Exchange {

@@ -85,6 +85,11 @@ class Heap {
                 pointer);
   }
 
+  bool contains(const void* pointer) {
+    const std::scoped_lock lock(mutex_);
+    return chunk_at(address_of(pointer)) != nullptr;
+  }
+
   std::optional<HeapChunk> describe(std::uintptr_t address, std::uint64_t bytes) {
     const std::scoped_lock lock(mutex_);
     const Chunk* chunk = chunk_at(address);
@@ -233,6 +238,8 @@ Result<void*> heap_allocate(std::uint64_t bytes, const Hints& hints) {
 }
 
 Status heap_free(void* pointer) { return Heap::instance().free(pointer); }
+
+bool heap_contains(const void* pointer) { return Heap::instance().contains(pointer); }
 
 std::optional<HeapChunk> heap_chunk_of(const void* address, std::uint64_t bytes) {
   return Heap::instance().describe(address_of(address), bytes);

@@ -19,6 +19,9 @@ Result<void*> heap_allocate(std::uint64_t bytes, const Hints& hints);
 // Code::base if `pointer` is not a live allocation.
 Status heap_free(void* pointer);
 
+// Whether `pointer` lies in the heap's memory, allocated or not.
+bool heap_contains(const void* pointer);
+
 // A mapped piece of the heap's file. Its place in the file is never used for another chunk, so a
 // peer's stale mapping cannot reach live data.
 struct HeapChunk {

@@ -9,21 +9,25 @@ set(sources
     contents.cpp
     creation_calls.cpp
     datatypes.cpp
+    device_memory.cpp
     entry.cpp
     errors.cpp
-    finalize_calls.cpp
     fortran_calls.cpp
+    host_fallback.cpp
     host_library.cpp
     info.cpp
     large_count_calls.cpp
     libraries.cpp
+    lifetime_calls.cpp
     memory_calls.cpp
     mismatch.cpp
     ops.cpp
     predefined.cpp
+    presence.cpp
     property_calls.cpp
     requests.cpp
     sanitizer.cpp
+    spawn_calls.cpp
     stand_ins.cpp
     synchronization_calls.cpp
     teams.cpp

@@ -11,7 +11,9 @@
 #include "mpi/datatypes.hpp"
 #include "mpi/host.hpp"
 #include "mpi/host_allocations.hpp"
+#include "mpi/host_fallback.hpp"
 #include "mpi/ops.hpp"
+#include "mpi/presence.hpp"
 #include "mpi/requests.hpp"
 #include "mpi/stand_ins.hpp"
 #include "mpi/synchronized.hpp"
@@ -32,6 +34,8 @@ class Adapter {
   StandInPool stand_ins;
   TeamTable teams;
   HostAllocations host_allocations;
+  Presence presence;
+  HostFallback fallback;
   Abi abi;
 
   // Starts at the first call, with the host's progress hook.

@@ -27,8 +27,6 @@ struct Creation {
   bool allocates() const { return flavor == Flavor::allocated || flavor == Flavor::shared; }
 };
 
-enum class Server : std::uint8_t { plumb, host };
-
 int flavor_constant(Flavor flavor) {
   switch (flavor) {
     case Flavor::allocated:
@@ -88,45 +86,61 @@ void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window>
   *call.handle_out = handle;
 }
 
-// A rank with plumb_serve=false refuses the window. Only after a failure do the ranks ask whether
-// all of them did, so a served window pays nothing for the question.
+// Open MPI takes any unit for a shared window, whose programs mostly load and store.
+MPI_Aint unit_in_force(const Creation& call) {
+  return call.flavor == Flavor::shared ? std::max<MPI_Aint>(call.displacement_unit, 1)
+                                       : call.displacement_unit;
+}
+
+// Fails on every rank or on none.
+Status create_in_team(const Creation& call, const std::shared_ptr<core::Team>& team,
+                      core::InfoEntries info, const Status& refusal) {
+  if (!call.allocates()) drop_bad_alignment(info);
+  core::WindowRequest request{.flavor = call.flavor,
+                              .base = call.base,
+                              .bytes = static_cast<std::uint64_t>(std::max<MPI_Aint>(call.size, 0)),
+                              .displacement_unit = unit_in_force(call),
+                              .info = std::move(info),
+                              .refusal = refusal};
+  request.refusal.keep_first(check_arguments(call));
+  ScopedStandIn stand_in(call.comm);
+  request.refusal.keep_first(stand_in.status());
+  PLUMB_LET(window, core::Window::create(adapter.runtime(), team, request));
+  publish(call, stand_in.keep(), std::move(window));
+  return {};
+}
+
 Result<Server> try_to_serve(const Creation& call) {
   int ranks = 0;
   PLUMB_TRY(PLUMB_HOST(Comm_size).checked(call.comm, &ranks));
   const core::Headroom headroom(ranks);
-  adapter.arrange_exit_report();
-  ScopedStandIn stand_in(call.comm);
-  const Result<core::InfoEntries> info = read_info(call.info);
-  const bool declined = info.ok() && left_to_host(*info);
+  const Result<core::InfoEntries> read = read_info(call.info);
+  const core::InfoEntries info = read.ok() ? *read : core::InfoEntries();
+  const Stance stance = stance_on(info);
 
-  core::WindowRequest request{.flavor = call.flavor,
-                              .base = call.base,
-                              .bytes = static_cast<std::uint64_t>(std::max<MPI_Aint>(call.size, 0)),
-                              .displacement_unit = call.displacement_unit,
-                              .info = info.ok() ? *info : core::InfoEntries(),
-                              .refusal = check_arguments(call)};
-  request.refusal.keep_first(info.status());
-  request.refusal.keep_first(stand_in.status());
-  request.refusal.keep_first(headroom.status());
-  if (declined) {
-    request.refusal = fail(Code::setting, "plumb_serve is false here, but not on every rank");
+  std::shared_ptr<core::Team> team = adapter.teams.find(call.comm);
+  if (team == nullptr) {
+    if (const auto absence = adapter.presence.absence_in(call.comm)) {
+      return adapter.fallback.without_rank(*absence, stance.serve);
+    }
+    const auto joined = adapter.teams.join(call.comm, adapter.runtime(), stance.obstacle);
+    if (!joined.ok()) {
+      return adapter.fallback.after_failure(call.comm, nullptr, stance, joined.status());
+    }
+    team = *joined;
   }
-
-  const auto team = adapter.teams.find_or_join(call.comm, adapter.runtime());
-  if (!team.ok()) return declined ? Result<Server>(Server::host) : team.status();
-  auto window = core::Window::create(adapter.runtime(), *team, request);
-  if (window.ok()) {
-    publish(call, stand_in.keep(), std::move(*window));
-    return Server::plumb;
-  }
-  std::uint8_t all_declined = declined ? 1 : 0;
-  const Status asked = (*team)->all_reduce(&all_declined, 1, core::Element::uint8, core::Op::min);
-  if (asked.ok() && all_declined != 0) return Server::host;
-  return window.status();
+  Status refusal = stance.obstacle;
+  refusal.keep_first(read.status());
+  refusal.keep_first(headroom.status());
+  const Status created = create_in_team(call, team, info, refusal);
+  if (created.ok()) return Server::plumb;
+  return adapter.fallback.after_failure(call.comm, team.get(), stance, created);
 }
 
 template <class Host, class... Arguments>
 int create_window(const Creation& call, Host host, Arguments... arguments) {
+  adapter.arrange_exit_report();
+  if (is_switched_off(call.info)) return host(arguments...);
   int is_inter = 0;
   if (const int code = PLUMB_HOST(Comm_test_inter)(call.comm, &is_inter); code != MPI_SUCCESS) {
     return code;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "mpi/libraries.hpp"
+#include "mpi/rma_symbols.hpp"
 
 namespace plumb::mpi {
 
@@ -85,9 +86,23 @@ void* EntryPoint::destination() {
   return next.load(std::memory_order_relaxed);
 }
 
-void* finalize_of_bypassing_tool() {
-  void* wrapper = hidden_wrapper("MPI_Finalize");
-  return wrapper != nullptr && !returns_to_adapter(wrapper, "MPI_Finalize") ? wrapper : nullptr;
+void* bypassing_wrapper(const char* symbol) {
+  void* wrapper = hidden_wrapper(symbol);
+  return wrapper != nullptr && !returns_to_adapter(wrapper, symbol) ? wrapper : nullptr;
+}
+
+std::string_view undefined_rma_call() {
+  static const std::string_view kCall = [] {
+    for (const std::string_view symbol :
+         exports_of(*library_at(find_host_function("PMPI_Initialized")))) {
+      const auto defines = [symbol](const EntryPoint& entry) { return symbol == entry.symbol; };
+      if (is_rma_symbol(symbol) && std::none_of(+entry_points_begin, +entry_points_end, defines)) {
+        return symbol.substr(1);
+      }
+    }
+    return std::string_view();
+  }();
+  return kCall;
 }
 
 }  // namespace plumb::mpi

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 
@@ -30,9 +31,13 @@ struct alignas(32) EntryPoint {
   std::atomic<void*> next{};
 };
 
-// The MPI_Finalize of a tool behind the adapter that goes to the host directly. Null if there is
-// none.
-void* finalize_of_bypassing_tool();
+// The definition of an MPI_ name by a tool behind the adapter that goes to the host directly. Null
+// if there is none.
+void* bypassing_wrapper(const char* symbol);
+
+// A call of the host's on windows that the adapter does not define, or else empty. It would reach
+// the host with a stand-in handle.
+std::string_view undefined_rma_call();
 
 // Another ABI has a pointer where this one has an int, so arguments arrive and leave at full width.
 template <class T>

@@ -1,5 +1,9 @@
 #include "mpi/info.hpp"
 
+#include "base/report.hpp"
+#include "base/text.hpp"
+#include "mpi/errors.hpp"
+
 namespace plumb::mpi {
 
 Result<core::InfoEntries> read_info(MPI_Info info) {
@@ -32,10 +36,19 @@ Result<MPI_Info> make_info(const core::InfoEntries& entries) {
   return info;
 }
 
-bool left_to_host(const core::InfoEntries& entries) {
-  if (entries.empty()) return false;
-  const Result<core::Hints> hints = core::parse_hints(entries);
-  return hints.ok() && !hints->serve;
+bool is_switched_off(MPI_Info info) {
+  if (core::serve_setting({}) != core::Serve::never) return false;
+  const Result<core::InfoEntries> entries = guarded([info] { return read_info(info); });
+  return !entries.ok() || core::serve_setting(*entries) == core::Serve::never;
+}
+
+void drop_bad_alignment(core::InfoEntries& entries) {
+  std::erase_if(entries, [](const auto& entry) {
+    if (!core::same_word(entry.first, "mpi_minimum_memory_alignment")) return false;
+    const Status parsed = core::update_hints({}, {entry}).status();
+    if (!parsed.ok()) core::warn_once(parsed.within("ignoring a hint").message());
+    return !parsed.ok();
+  });
 }
 
 }  // namespace plumb::mpi

@@ -11,7 +11,11 @@ Result<core::InfoEntries> read_info(MPI_Info info);
 // A new object, which the caller frees.
 Result<MPI_Info> make_info(const core::InfoEntries& entries);
 
-// Whether the entries say plumb_serve=false.
-bool left_to_host(const core::InfoEntries& entries);
+// Whether PLUMB_SERVE is false and no key says otherwise. The adapter then acts as if it were not
+// loaded, and the other ranks take it so.
+bool is_switched_off(MPI_Info info);
+
+// For a call that allocates nothing, to which the required alignment is just a hint.
+void drop_bad_alignment(core::InfoEntries& entries);
 
 }  // namespace plumb::mpi

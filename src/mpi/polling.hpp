@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "mpi/host.hpp"
 #include "team/backoff.hpp"
 
 namespace plumb::mpi {
@@ -12,6 +13,18 @@ inline void pause_or_yield(core::Backoff& backoff) {
     sched_yield();
   } else {
     backoff.pause();
+  }
+}
+
+// Waits for a request of the host, and calls `meanwhile` after each poll. MPICH's blocking calls
+// never yield, which costs time slices if ranks share a core.
+template <class Meanwhile>
+Status poll_until_complete(MPI_Request request, Meanwhile meanwhile) {
+  for (core::Backoff backoff;; pause_or_yield(backoff)) {
+    int done = 0;
+    PLUMB_TRY(PLUMB_HOST(Test).checked(&request, &done, MPI_STATUS_IGNORE));
+    if (done != 0) return {};
+    meanwhile();
   }
 }
 

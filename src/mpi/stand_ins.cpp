@@ -38,7 +38,12 @@ Result<MPI_Win> StandInPool::acquire(MPI_Comm parent) {
   pool->idle.reserve(kMaxPooled);  // So that release() cannot fail.
   if (pool->idle.empty()) {
     const Result<MPI_Win> made = make(parent);
-    PLUMB_TRY(made.status().within("the host MPI cannot provide another window handle"));
+    if (!made.ok()) {
+      return fail(Code::limit,
+                  "the host MPI has no window handle left after {}; free some windows or "
+                  "communicators ({})",
+                  pool->in_use, made.status().message());
+    }
     reset_stand_in(*made);
     pool->idle.push_back(*made);
   }
@@ -94,6 +99,10 @@ Result<MPI_Win> StandInPool::make(MPI_Comm parent) {
     PLUMB_LET(request, generalized_request());
     progress_request_ = request;
   }
+  // A window takes a context id. Without one MPICH fails to make a communicator, but crashes here.
+  MPI_Comm trial{};
+  PLUMB_TRY(PLUMB_HOST(Comm_dup).checked(comm_, &trial));
+  PLUMB_HOST(Comm_free)(&trial);
   void* base = nullptr;
   MPI_Win handle{};
   PLUMB_TRY(PLUMB_HOST(Win_allocate).checked(0, 1, MPI_INFO_NULL, comm_, &base, &handle));

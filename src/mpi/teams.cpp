@@ -1,26 +1,41 @@
 #include "mpi/teams.hpp"
 
+#include <chrono>
+
+#include "base/report.hpp"
+#include "base/settings.hpp"
 #include "bootstrap/exchange.hpp"
+#include "mpi/adapter.hpp"
 #include "mpi/polling.hpp"
 
 namespace plumb::mpi {
 namespace {
 
-// MPICH's blocking collectives never yield, which costs time slices if ranks share a core.
+// Where no mark tells, a rank without the adapter looks like one that is late.
+void warn_of_long_wait(std::chrono::milliseconds waited) {
+  core::warn_once(fmt::format(
+      "rank {} has waited {:g} s for the others to create a window, and waits on; unless a rank is "
+      "only late, it has no adapter or has PLUMB_SERVE=false: start all with plumb-mpi, or none",
+      world_rank(), std::chrono::duration<double>(waited).count()));
+}
+
 Status gather_over(MPI_Comm comm, core::ConstBytes mine, core::Bytes all) {
   const auto bytes = static_cast<int>(mine.size());
   MPI_Request request{};
   PLUMB_TRY(
       PLUMB_HOST(Iallgather)
           .checked(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm, &request));
-  for (core::Backoff backoff;; pause_or_yield(backoff)) {
-    int done = 0;
-    PLUMB_TRY(PLUMB_HOST(Test).checked(&request, &done, MPI_STATUS_IGNORE));
-    if (done != 0) return {};
-  }
+  bool may_warn = core::settings().ok();
+  const auto start = std::chrono::steady_clock::now();
+  return poll_until_complete(request, [&] {
+    if (!may_warn || std::chrono::steady_clock::now() - start < core::settings()->timeout) return;
+    may_warn = false;
+    if (adapter.presence.is_first_to_ask("late")) warn_of_long_wait(core::settings()->timeout);
+  });
 }
 
-Result<std::shared_ptr<core::Team>> join_team(MPI_Comm comm, core::Runtime& runtime) {
+Result<std::shared_ptr<core::Team>> join_team(MPI_Comm comm, core::Runtime& runtime,
+                                              const Status& refusal) {
   int rank = 0;
   int size = 0;
   PLUMB_TRY(PLUMB_HOST(Comm_rank).checked(comm, &rank));
@@ -28,14 +43,20 @@ Result<std::shared_ptr<core::Team>> join_team(MPI_Comm comm, core::Runtime& runt
   const auto exchange = core::exchange_over(
       rank, size,
       [comm](core::ConstBytes mine, core::Bytes all) { return gather_over(comm, mine, all); });
-  return runtime.join(*exchange);
+  return runtime.join(*exchange, refusal);
 }
 
 }  // namespace
 
-Result<std::shared_ptr<core::Team>> TeamTable::find_or_join(MPI_Comm comm, core::Runtime& runtime) {
-  if (const auto teams = teams_.lock(); teams->contains(comm)) return teams->at(comm);
-  PLUMB_LET(team, join_team(comm, runtime));
+std::shared_ptr<core::Team> TeamTable::find(MPI_Comm comm) {
+  const auto teams = teams_.lock();
+  const auto found = teams->find(comm);
+  return found != teams->end() ? found->second : nullptr;
+}
+
+Result<std::shared_ptr<core::Team>> TeamTable::join(MPI_Comm comm, core::Runtime& runtime,
+                                                    const Status& refusal) {
+  PLUMB_LET(team, join_team(comm, runtime, refusal));
   PLUMB_LET(keyval, keyval_.get(PLUMB_HOST(Comm_create_keyval), evict));
   PLUMB_TRY(PLUMB_HOST(Comm_set_attr).checked(comm, keyval, this));
   teams_.lock()->emplace(comm, team);

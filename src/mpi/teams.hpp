@@ -16,8 +16,11 @@ namespace plumb::mpi {
 // call of the host.
 class TeamTable {
  public:
-  // Collective at the first call for an intra-communicator.
-  Result<std::shared_ptr<core::Team>> find_or_join(MPI_Comm comm, core::Runtime& runtime);
+  // Null if the communicator has none yet.
+  std::shared_ptr<core::Team> find(MPI_Comm comm);
+  // Collective over an intra-communicator. A refusal on one rank fails it on all.
+  Result<std::shared_ptr<core::Team>> join(MPI_Comm comm, core::Runtime& runtime,
+                                           const Status& refusal);
 
   // Once the host has ended, and its handles mean nothing.
   void clear();

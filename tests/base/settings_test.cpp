@@ -114,6 +114,15 @@ TEST(Hints, OnlyTheStandardsHintsMayBeBad) {
   EXPECT_EQ(parse_hints(bad)->accumulate_ordering, "rar,raw,war,waw");
 }
 
+TEST(Hints, ServeIsASwitchOrAutoAndReportsTrueForAuto) {
+  EXPECT_EQ(serve_setting({}), Serve::automatic);
+  EXPECT_EQ(serve_setting({{"plumb_serve", " Auto "}}), Serve::automatic);
+  EXPECT_EQ(serve_setting({{"plumb_serve", "YES"}}), Serve::always);
+  EXPECT_EQ(serve_setting({{"plumb_misaligned_atomics", "48"}, {"plumb_serve", "off"}}),
+            Serve::never);
+  EXPECT_THAT(describe(*parse_hints({})), testing::Contains(testing::Pair("plumb_serve", "true")));
+}
+
 TEST(Hints, OnlyUnknownKeysOfPlumbGetAWarning) {
   const auto warning_for = [](const char* key) {
     return warnings_of([&] { return parse_hints({{key, "1"}}); });

@@ -1,6 +1,7 @@
 // Making windows and memory: alignment hints, failures on one rank, and communicators.
 
 #include <array>
+#include <cstdlib>
 
 #include "harness/leaks.hpp"
 #include "harness/refusal.hpp"
@@ -60,6 +61,7 @@ WINDOW_TEST(Creation, FourTiBOnOneRankFailsAll, 3, kAllocated | kShared) {
 
 WINDOW_TEST(Creation, ABadSizeOrUnitOnOneRankFailsAll, 3, kAllocated | kShared | kCreatedOnMalloc) {
   EXPECT_TRUE(with_one_bad_rank(job, {.bytes = -1}).is(MPI_ERR_SIZE));
+  if (job.is(kShared)) return;
   EXPECT_TRUE(with_one_bad_rank(job, {.unit = 0}).is(MPI_ERR_DISP));
   EXPECT_TRUE(with_one_bad_rank(job, {.unit = -4}).is(MPI_ERR_DISP));
 }
@@ -69,8 +71,29 @@ WINDOW_TEST(Creation, ABadSettingOnOneRankFailsAll, 3, kAllocated | kShared | kO
                   .says({"rank 1", "plumb_misaligned_atomics", "maybe"}));
 }
 
-WINDOW_TEST(Creation, OneRankAloneCannotLeaveItToTheHost, 3, kAllocated | kCreatedOnMalloc) {
-  EXPECT_TRUE(with_one_bad_rank(job, {.hints = {{"plumb_serve", "false"}}}).says({"plumb_serve"}));
+WINDOW_TEST(Creation, OneRankCannotDeclineWhatAnotherInsistsOn, 3, kAllocated) {
+  const std::array<std::string, 3> wishes{"auto", "false", "true"};
+  const Info info(Hints{{"plumb_serve", wishes.at(job.rank)}});
+  MPI_Win window = MPI_WIN_NULL;
+  EXPECT_TRUE(attempt(job, [&] {
+                return MPI_Win_create_dynamic(info.handle(), job.comm, &window);
+              }).says({"plumb_serve is true", "rank 1"}));
+  EXPECT_TRUE(window == MPI_WIN_NULL);
+}
+
+WINDOW_TEST(Creation, ABadAlignmentMeansNothingToOwnMemory, 2, kCreatedOnMalloc) {
+  const Window window(job, 64, {.hints = {{"mpi_minimum_memory_alignment", "48"}}});
+  EXPECT_EQ(hints_of(window.handle())["plumb_serve"], "true");
+}
+
+WINDOW_TEST(Creation, ASharedWindowTakesAnyUnit, 2, kShared) {
+  for (const int unit : {0, -4}) {
+    const Window window(job, ints({-1}), {.unit = unit});
+    MPI_Win_fence(0, window.handle());
+    window.put(job.rank, job.next());
+    MPI_Win_fence(0, window.handle());
+    EXPECT_EQ(load<int>(window.base()), job.previous());
+  }
 }
 
 WINDOW_TEST(Creation, ABrokenPromiseOnOneRankFailsAll, 3, kCreatedOnMalloc) {
@@ -115,6 +138,14 @@ JOB_TEST(Creation, AllocMemRefusesWhatItCannotGive, 1) {
   MPI_Alloc_mem(1024, MPI_INFO_NULL, &memory);
   EXPECT_REFUSED(job, MPI_ERR_BASE, MPI_Free_mem(static_cast<char*>(memory) + 128));
   MPI_Free_mem(memory);
+  EXPECT_REFUSED(job, MPI_ERR_BASE, MPI_Free_mem(memory));
+}
+
+JOB_TEST(Creation, FreeMemTakesWhatMallocGave, 1) {
+  EXPECT_EQ(MPI_Free_mem(std::malloc(100)), MPI_SUCCESS);
+  static double fixed = 0;
+  EXPECT_REFUSED(job, MPI_ERR_BASE, MPI_Free_mem(&fixed));
+  EXPECT_REFUSED(job, MPI_ERR_BASE, MPI_Free_mem(__builtin_frame_address(0)));
 }
 
 WINDOW_TEST(Creation, OnlyADynamicWindowHasRegions, 2, kEveryFlavor) {

@@ -1,0 +1,71 @@
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "bootstrap/marks.hpp"
+#include "bootstrap/pmi_channel.hpp"
+
+namespace plumb::core {
+namespace {
+
+class HydraMarks final : public Marks {
+ public:
+  explicit HydraMarks(int socket) : channel_(socket) {}
+
+  Status mark(int rank) {
+    PLUMB_TRY(channel_.ask("init pmi_version=1 pmi_subversion=1", "response_to_init"));
+    PLUMB_LET(store, channel_.ask("get_my_kvsname", "my_kvsname"));
+    store_ = store.field("kvsname").value_or("");
+    return channel_.ask(fmt::format("put {} value=1", place(rank)), "put_result").status();
+  }
+
+  bool borrows_socket() const override { return true; }
+
+  bool lacks(int rank) override { return refuses(fmt::format("get {}", place(rank))); }
+
+  // A name can be published only once.
+  bool claim(std::string_view topic) override {
+    return !refuses(fmt::format("publish_name service=plumb-{}-{} port=1", topic, store_));
+  }
+
+ private:
+  std::string place(int rank) const {
+    return fmt::format("kvsname={} key=plumb-mark-{}", store_, rank);
+  }
+
+  // An answer that came after a time-out would reach the host, so this waits as the host would.
+  bool refuses(std::string_view request) {
+    if (!channel_.send(request).ok()) return false;
+    while (true) {
+      const auto line = channel_.receive(std::chrono::hours(1));
+      if (!line.ok()) return false;
+      if (const std::optional<PmiLine>& answer = *line) return !answer->succeeded();
+    }
+  }
+
+  PmiChannel channel_;
+  std::string store_;
+};
+
+std::optional<int> number_in_variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? parse_decimal(text) : std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Marks> mark_in_hydra() {
+  const std::optional<int> socket = number_in_variable("PMI_FD");
+  const std::optional<int> rank = number_in_variable("PMI_RANK");
+  const bool is_hydra = number_in_variable("MPI_LOCALNRANKS").has_value();
+  struct stat file {};
+  if (!is_hydra || !socket || !rank || ::fstat(*socket, &file) != 0 || !S_ISSOCK(file.st_mode)) {
+    return nullptr;
+  }
+  auto marks = std::make_unique<HydraMarks>(*socket);
+  if (!marks->mark(*rank).ok()) return nullptr;
+  return marks;
+}
+
+}  // namespace plumb::core
