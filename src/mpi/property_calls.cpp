@@ -91,7 +91,8 @@ PLUMB_ENTRY(Win_get_info, MPI_Win win, MPI_Info* info) {
 
 PLUMB_ENTRY(Win_set_info, MPI_Win win, MPI_Info info) {
   const auto body = [info](core::Window& window) {
-    const Result<core::InfoEntries> entries = read_info(info);
+    Result<core::InfoEntries> entries = read_info(info);
+    if (entries.ok()) drop_bad_alignment(*entries);
     return window.set_hints(entries.ok() ? *entries : core::InfoEntries(), entries.status());
   };
   return serve(win, body, PLUMB_HOST(Win_set_info), win, info);

@@ -68,6 +68,7 @@ void StandInPool::release(MPI_Win handle, bool reusable) {
 }
 
 bool StandInPool::is_idle(MPI_Win handle) {
+  if (comm_ == MPI_Comm{}) return false;
   const auto pool = pool_.lock();
   return std::find(pool->idle.begin(), pool->idle.end(), handle) != pool->idle.end();
 }

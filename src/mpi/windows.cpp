@@ -3,6 +3,8 @@
 namespace plumb::mpi {
 
 WindowRecord* WindowTable::record(MPI_Win handle) {
+  // Relaxed: a thread that has one of plumb's handles has synchronised with its creation.
+  if (!ever_added_.load(std::memory_order_relaxed)) return nullptr;
   const auto records = records_.lock();
   const auto found = records->find(handle);
   if (found == records->end()) return nullptr;
@@ -13,6 +15,7 @@ WindowRecord* WindowTable::record(MPI_Win handle) {
 
 void WindowTable::add(MPI_Win handle, std::unique_ptr<WindowRecord> record) {
   const auto records = records_.lock();
+  ever_added_.store(true, std::memory_order_relaxed);
   const auto& added = (*records)[handle] = std::move(record);
   cache_.insert(handle, added->window.get());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -52,6 +53,8 @@ class WindowTable {
   // With a front slot, since many programs have just one window.
   HandleCache<MPI_Win, core::Window, true> cache_;
   Synchronized<std::unordered_map<MPI_Win, std::unique_ptr<WindowRecord>>> records_;
+  // Until then, calls on the host's windows pass without a lock.
+  std::atomic<bool> ever_added_{};
 };
 
 }  // namespace plumb::mpi

@@ -25,7 +25,7 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   tool_job(tool_linked ${host} COMMAND $<TARGET_FILE:ring_with_profiler_${host}> ${all_seen})
   tool_job(tool_static ${host} COMMAND $<TARGET_FILE:ring_containing_profiler_${host}> ${all_seen})
   tool_job(bypassing_tool_linked ${host} COMMAND $<TARGET_FILE:ring_with_bypassing_tool_${host}>
-           PRINTS "bypassing tool: fences=0")
+           PRINTS "bypassing tool: starts=1 fences=0")
 
   # An instrumented library cannot be preloaded into plumb-mpi or before the sanitizer's own.
   if(PLUMB_SANITIZE)
@@ -38,6 +38,6 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
            ${all_seen})
   tool_job(tool_behind ${host} LINKED COMMAND env LD_PRELOAD=${adapter}:${profiler} ${ring}
            ${all_seen})
-  tool_job(bypassing_tool_in_front ${host} LINKED PRINTS "bypassing tool: fences=2"
+  tool_job(bypassing_tool_in_front ${host} LINKED PRINTS "bypassing tool: starts=1 fences=2"
            COMMAND env LD_PRELOAD=$<TARGET_FILE:bypassing_tool_${host}>:${adapter} ${ring})
 endforeach()

@@ -7,7 +7,15 @@
 #include <stdio.h>
 #include <string.h>
 
-static int fences;
+static int starts, fences;
+
+int MPI_Init(int* count, char*** words) {
+  int (*next)(int*, char***) = NULL;
+  void* symbol = dlsym(RTLD_NEXT, "PMPI_Init");
+  memcpy(&next, &symbol, sizeof next);
+  ++starts;
+  return next(count, words);
+}
 
 int MPI_Win_fence(int assertions, MPI_Win win) {
   int (*next)(int, MPI_Win) = NULL;
@@ -21,6 +29,6 @@ int MPI_Finalize(void) {
   int (*next)(void) = NULL;
   void* symbol = dlsym(RTLD_NEXT, "PMPI_Finalize");
   memcpy(&next, &symbol, sizeof next);
-  printf("bypassing tool: fences=%d\n", fences);
+  printf("bypassing tool: starts=%d fences=%d\n", starts, fences);
   return next();
 }

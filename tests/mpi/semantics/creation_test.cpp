@@ -83,6 +83,8 @@ WINDOW_TEST(Creation, OneRankCannotDeclineWhatAnotherInsistsOn, 3, kAllocated) {
 
 WINDOW_TEST(Creation, ABadAlignmentMeansNothingToOwnMemory, 2, kCreatedOnMalloc) {
   const Window window(job, 64, {.hints = {{"mpi_minimum_memory_alignment", "48"}}});
+  const Info odd(Hints{{"mpi_minimum_memory_alignment", "lots"}});
+  EXPECT_EQ(MPI_Win_set_info(window.handle(), odd.handle()), MPI_SUCCESS);
   EXPECT_EQ(hints_of(window.handle())["plumb_serve"], "true");
 }
 

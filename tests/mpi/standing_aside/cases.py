@@ -50,7 +50,8 @@ class Cases(unittest.TestCase):
 
     def expect_refused(self, count, *programs, why):
         output = self.output_of(*programs)
-        self.assertEqual(len(re.findall(f"plumb_serve is true: .*{why}", output)), 2 * count, output)
+        refusals = re.findall(f"plumb_serve is true: .*{why}", output)
+        self.assertEqual(len(refusals), 2 * count, output)
 
     def test_true_mixes_with_the_default(self):
         self.expect("plumb", 2, ranks(1, "PLUMB_SERVE= Yes"), ranks(1))
