@@ -46,4 +46,14 @@ constexpr bool is_rma_symbol(std::string_view symbol) {
   return among(kOperations);
 }
 
+// The same for a host's own extensions, such as Intel MPI's MPIX_Put_notify. No adapter defines
+// them, so they matter only to a program that calls one.
+constexpr bool is_rma_extension(std::string_view symbol) {
+  const auto has = [symbol](std::string_view part) {
+    return symbol.find(part) != std::string_view::npos;
+  };
+  if (symbol.starts_with("MPIX_Win_")) return !has("errhandler") && !has("keyval");
+  return symbol.starts_with("MPIX_") && has("_notify");
+}
+
 }  // namespace plumb::mpi

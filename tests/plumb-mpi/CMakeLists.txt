@@ -27,3 +27,10 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   set_tests_properties(plumb-mpi.${host} PROPERTIES TIMEOUT 120 LABELS "tools;mpi"
                                                     ENVIRONMENT "${environment}")
 endforeach()
+
+add_test(NAME plumb-mpi.choice
+         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/choice_test.sh" "${CMAKE_C_COMPILER}"
+                 $<TARGET_FILE:plumb-mpi> $<TARGET_FILE:plumb_mpi_openmpi>
+                 $<TARGET_FILE:plumb_mpi_mpich> "${PLUMB_MPIEXEC_mpich}")
+set_tests_properties(plumb-mpi.choice PROPERTIES TIMEOUT 120 LABELS "tools;mpi"
+                                                 ENVIRONMENT "${environment}")

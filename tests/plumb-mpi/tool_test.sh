@@ -8,22 +8,8 @@ other_adapter=${adapter/%$host.so/$other.so}
 served='plumb stats: rank=0 puts=1 '
 export PLUMB_STATS=1
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-failures=0
-
-# expect STATUS TEXT command...: the command ends with STATUS and prints TEXT.
-expect() {
-  local status=$1 text=$2 output got
-  shift 2
-  output=$(timeout 60 "$@" 2>&1 </dev/null)
-  got=$?
-  if [[ $got != "$status" || $output != *"$text"* ]]; then
-    printf 'FAILED: %s\nexpected status %s and "%s", but got %s and:\n%s\n\n' \
-      "$*" "$status" "$text" "$got" "$output"
-    failures=$((failures + 1))
-  fi
-}
+# shellcheck source=tests/plumb-mpi/expect.sh
+source "$(dirname "$0")/expect.sh"
 
 # Copies the tool and this host's adapter into a new prefix, and prints the tool's path there.
 copy_prefix() {
@@ -83,4 +69,4 @@ expect 0 ' T PMPI_Put' nm -D "$adapter"
 expect 0 '<>' sh -c 'echo "<$(nm -D --defined-only "$0" | grep -Eiv " (p?mpir?_|__asan_)")>"' "$adapter"
 expect 0 '<>' sh -c 'echo "<$(nm -D --undefined-only "$0" | grep -i mpi)>"' "$adapter"
 
-exit $((failures != 0))
+finish

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "base/report.hpp"
+#include "base/settings.hpp"
 #include "base/status.hpp"
 #include "base/text.hpp"
+#include "tools/plumb-mpi/choice.hpp"
 #include "tools/plumb-mpi/detection.hpp"
 #include "tools/plumb-mpi/preload.hpp"
 #include "tools/plumb-mpi/program.hpp"
@@ -40,24 +42,23 @@ class Usage final : public CLI::Formatter {
   }
 };
 
-core::Result<fs::path> choose_adapter(std::string_view named, std::span<const fs::path> libraries) {
-  std::optional<std::string_view> host = named.empty() ? host_among(libraries) : named;
-  if (!host) host = host_of_launcher();
-  if (const bool has_mpich = fs::exists(adapter_path(kMpich));
-      !host && has_mpich != fs::exists(adapter_path(kOpenMpi))) {
-    host = has_mpich ? kMpich : kOpenMpi;
+// Leaves the environment as it is for a program that no adapter can serve.
+core::Status adapt(const fs::path& program, std::string_view named) {
+  if (!named.empty()) PLUMB_TRY(installed_adapter(named));
+  const core::Result<fs::path> adapter = choose_adapter(program, named);
+  if (adapter.ok()) return preload(*adapter);
+
+  const std::string name = core::in_quotes(program.native());
+  const core::Serve serve = core::serve_setting({});
+  if (serve == core::Serve::always) {
+    return core::fail(core::Code::setting, "PLUMB_SERVE is true, but plumb cannot serve {}: {}",
+                      name, adapter.status().message());
   }
-  if (!host) host = host_in_path();
-  if (!host) {
-    return core::fail(core::Code::argument,
-                      "cannot tell which MPI the program uses; give --mpi openmpi or --mpi mpich");
+  if (serve == core::Serve::automatic && is_first_rank()) {
+    core::report_line(
+        fmt::format("plumb-mpi: {} runs without plumb: {}", name, adapter.status().message()));
   }
-  fs::path adapter = adapter_path(*host);
-  if (!fs::exists(adapter)) {
-    return core::fail(core::Code::system, "{} is missing; build plumb where {} is installed",
-                      adapter.native(), *host);
-  }
-  return adapter;
+  return {};
 }
 
 int run(std::string_view host, std::vector<std::string> command) {
@@ -69,16 +70,7 @@ int run(std::string_view host, std::vector<std::string> command) {
                     fmt::format("{} is not in PATH{}", name,
                                 is_here ? "; write ./ before a file of this folder" : ""));
   }
-  std::vector<fs::path> libraries;
-  if (auto listed = is_compiled(*program) ? libraries_of(*program) : std::nullopt) {
-    libraries = std::move(*listed);
-    if (libraries.empty()) {
-      core::warn_once(
-          fmt::format("{} is linked statically, so plumb cannot serve its calls", name));
-    }
-  }
-  const core::Result<fs::path> adapter = choose_adapter(host, libraries);
-  const core::Status status = adapter.ok() ? preload(*adapter) : adapter.status();
+  const core::Status status = adapt(*program, host);
   if (!status.ok()) return complain(kOwnFailure, status.message());
 
   std::vector<char*> words;
@@ -97,8 +89,10 @@ int parse_and_run(int argc, char** argv) {
   app.footer("Example:\n  mpirun -n 4 plumb-mpi ./app input.dat");
   app.set_version_flag("--version", "plumb-mpi " PLUMB_MPI_VERSION);
   std::string host;
-  app.add_option("--mpi", host, "The program's MPI. Default: told from its libraries or launcher")
-      ->transform(CLI::IsMember({std::string(kOpenMpi), std::string(kMpich)}, CLI::ignore_case));
+  app.add_option("--mpi", host,
+                 "The ABI of the program's MPI. Default: told from its libraries or launcher")
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(kHosts.begin(), kHosts.end()), CLI::ignore_case));
   app.prefix_command();
   try {
     app.parse(argc, argv);

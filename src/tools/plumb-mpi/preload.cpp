@@ -56,6 +56,13 @@ fs::path adapter_path(std::string_view host) {
   return (folder / fmt::format("{}{}.so", kAdapterPrefix, host)).lexically_normal();
 }
 
+core::Result<fs::path> installed_adapter(std::string_view host) {
+  fs::path adapter = adapter_path(host);
+  if (fs::exists(adapter)) return adapter;
+  return core::fail(core::Code::system, "{} is missing; build plumb with -DPLUMB_MPICC_{}=WRAPPER",
+                    adapter.native(), host);
+}
+
 core::Status preload(const fs::path& adapter) {
   std::vector<std::string> entries;
   // The user's libraries stay in front, so a profiler sees each call and passes it on to plumb. An

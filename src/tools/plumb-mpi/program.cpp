@@ -1,6 +1,5 @@
 #include "tools/plumb-mpi/program.hpp"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,7 +8,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
@@ -32,10 +30,13 @@ std::string read_to_end(const core::Descriptor& source) {
   }
 }
 
-// No shell stands in between, so the path may hold any character.
-std::optional<std::string> run_ldd(const fs::path& program) {
+// What ldd does, without the shell that is most of its cost.
+std::string list_libraries(const fs::path& program, std::string loader) {
+  // $ORIGIN is the folder of the file itself, not of a link to it.
+  std::error_code unresolved;
+  std::string path = fs::canonical(program, unresolved);
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  if (unresolved || pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const core::Descriptor reader(ends[0]);
   core::Descriptor writer(ends[1]);
 
@@ -43,22 +44,20 @@ std::optional<std::string> run_ldd(const fs::path& program) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, writer.get(), STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  std::string name = "ldd";
-  std::string path = fs::absolute(program);
-  const std::array<char*, 3> words{name.data(), path.data(), nullptr};
-  // The user's preloads are for the program; a profiler would report on ldd.
+  std::string option = "--list";
+  const std::array<char*, 4> words{loader.data(), option.data(), path.data(), nullptr};
+  // The user's preloads are no part of the program.
   std::vector<char*> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!std::string_view(*entry).starts_with("LD_PRELOAD=")) variables.push_back(*entry);
   }
   variables.push_back(nullptr);
   pid_t child = 0;
-  const std::string ldd = find_executable(name).value_or("/usr/bin/ldd");
   const int error =
-      posix_spawn(&child, ldd.c_str(), &actions, nullptr, words.data(), variables.data());
+      posix_spawn(&child, loader.c_str(), &actions, nullptr, words.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   writer = {};
-  if (error != 0) return std::nullopt;
+  if (error != 0) return {};
 
   std::string listing = read_to_end(reader);
   waitpid(child, nullptr, 0);
@@ -89,25 +88,25 @@ std::optional<fs::path> find_executable(std::string_view name) {
   }
 }
 
-bool is_compiled(const fs::path& program) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(program, ignored)) return false;
-  std::array<char, SELFMAG> start{};
-  std::ifstream(program, std::ios::binary).read(start.data(), start.size());
-  return std::string_view(start.data(), start.size()) == ELFMAG;
+bool is_first_rank() {
+  // Slurm's comes last: under another launcher it numbers that launcher's daemons.
+  for (const char* name :
+       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID"}) {
+    const std::string_view rank = environment_variable(name);
+    if (!rank.empty()) return rank == "0";
+  }
+  return true;
 }
 
-std::optional<std::vector<fs::path>> libraries_of(const fs::path& program) {
-  const std::optional<std::string> listing = run_ldd(program);
-  if (!listing) return std::nullopt;
-  // Each library has a line "name => path (address)".
+std::vector<fs::path> libraries_of(const fs::path& program, const std::string& loader) {
+  const std::string listing = list_libraries(program, loader);
+  // Each library has a line "name => path (address)", or "path (address)" if it is linked by path.
   constexpr std::string_view kArrow = " => ";
   std::vector<fs::path> libraries;
-  for (std::string_view line : core::list_items(*listing, "\n")) {
+  for (std::string_view line : core::list_items(listing, "\n")) {
     const std::size_t arrow = line.find(kArrow);
-    if (arrow == std::string_view::npos) continue;
-    line.remove_prefix(arrow + kArrow.size());
-    libraries.emplace_back(line.substr(0, line.rfind(" (0x")));
+    if (arrow != std::string_view::npos) line.remove_prefix(arrow + kArrow.size());
+    libraries.emplace_back(core::trimmed(line.substr(0, line.rfind(" (0x"))));
   }
   return libraries;
 }

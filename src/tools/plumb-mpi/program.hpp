@@ -14,12 +14,12 @@ std::string_view environment_variable(const char* name);
 // The file that a shell would run for `name`.
 std::optional<std::filesystem::path> find_executable(std::string_view name);
 
-// Whether the file is machine code rather than a script.
-bool is_compiled(const std::filesystem::path& program);
+// Whether the launcher has made this process rank 0, or there is none.
+bool is_first_rank();
 
-// The paths of all shared libraries that a compiled program loads at its start, as ldd lists them.
-// Empty for a static program, and nothing if ldd cannot be run.
-std::optional<std::vector<std::filesystem::path>> libraries_of(
-    const std::filesystem::path& program);
+// The paths of all shared libraries that `loader` would load for the program, in their order. Empty
+// if it cannot load them all.
+std::vector<std::filesystem::path> libraries_of(const std::filesystem::path& program,
+                                                const std::string& loader);
 
 }  // namespace plumb::tools
