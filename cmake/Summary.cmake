@@ -24,6 +24,10 @@ plumb_summarize(libfabric "the ofi transport" libfabric-dev TARGET plumb_ofi)
 plumb_summarize(UCX "the ucx transport" libucx-dev TARGET plumb_ucx)
 plumb_summarize("Open MPI" "its adapter" libopenmpi-dev openmpi IN_LIST PLUMB_MPI_HOSTS)
 plumb_summarize(MPICH "its adapter" libmpich-dev mpich IN_LIST PLUMB_MPI_HOSTS)
+# Debian 12 has no such MPI, so nothing counts it as missing.
+if(abi IN_LIST PLUMB_MPI_HOSTS)
+  string(APPEND summary "\n     found    MPI's standard ABI: its adapter")
+endif()
 message(STATUS "plumb ${PROJECT_VERSION}, optional dependencies:${summary}")
 
 if(missing AND BUILD_TESTING AND NOT CMAKE_CROSSCOMPILING)

@@ -12,6 +12,9 @@ add_compile_options(-O0)
 find_program(PLUMB_TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED
              DOC "The distribution's Python, which sees its mpi4py")
 
+# The hosts that every suite can count on. tests/mpi/abi has the tests of the third.
+list(REMOVE_ITEM PLUMB_MPI_HOSTS abi)
+
 # The environment that keeps the fabrics and both MPIs on loopback.
 file(STRINGS "${PROJECT_SOURCE_DIR}/tests/mpi/hosts.env" PLUMB_LOOPBACK_ONLY REGEX "^[A-Z]")
 

@@ -50,6 +50,15 @@ void* find_host_object(const char* name) {
   return global != nullptr ? global : dlsym(library, name);
 }
 
+int standard_abi_version() {
+  int major = -1;
+  int minor = -1;
+  if (void* function = find_host_function("PMPI_Abi_get_version")) {
+    std::bit_cast<int (*)(int*, int*)>(function)(&major, &minor);
+  }
+  return major;
+}
+
 void end_process(std::string_view message) {
   core::report_line(fmt::format("plumb: {}", message));
   // Exit handlers could call MPI, and so come back here.

@@ -35,6 +35,10 @@ void* host_fortran_function(const char* name);
 // A predefined object as the program sees it. Null if there is none.
 void* find_host_object(const char* name);
 
+// The major version of the standard ABI that the host's library has, or -1 if it has its own. This
+// may be asked of any MPI, at any time.
+int standard_abi_version();
+
 // For faults that no error handler can take.
 [[noreturn]] void end_process(std::string_view message);
 

@@ -20,7 +20,7 @@ concept HostAbi = requires(T abi, bool (*exports)(const char* symbol), ProgressH
                            int error_class, const std::string& text, MPI_Fint fortran_handle) {
   // For messages.
   { T::kTitle } -> std::convertible_to<std::string_view>;
-  // Whether the loaded MPI has this ABI. It may not call that MPI.
+  // Whether the loaded MPI has this ABI. Of that MPI it may ask only standard_abi_version().
   { T::recognizes(exports) } -> std::same_as<bool>;
 
   // Has the host call `hook` while it waits, if it can. Callers serialise these two. After

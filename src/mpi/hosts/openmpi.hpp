@@ -3,13 +3,11 @@
 // The ABI of Open MPI 4 and 5. interface.hpp explains the members.
 
 #include <atomic>
-#include <map>
 #include <span>
 #include <string>
-#include <vector>
 
+#include "mpi/hosts/added_codes.hpp"
 #include "mpi/hosts/interface.hpp"
-#include "mpi/synchronized.hpp"
 
 // Open MPI's constants are addresses of objects in its library.
 #undef OMPI_PREDEFINED_GLOBAL
@@ -27,7 +25,10 @@ class OpenMpi {
  public:
   static constexpr std::string_view kTitle = "Open MPI";
 
-  static bool recognizes(bool (*exports)(const char*)) { return exports("ompi_mpi_comm_world"); }
+  static bool recognizes(bool (*exports)(const char*)) {
+    // The library for the standard ABI may load the same internals.
+    return exports("ompi_mpi_comm_world") && standard_abi_version() < 0;
+  }
 
   static void register_progress_hook(ProgressHook hook) {
     hook_ = hook;
@@ -39,18 +40,8 @@ class OpenMpi {
     return static_cast<MPI_Errhandler>(host_object<"ompi_mpi_errors_abort">());  // From version 5.
   }
 
-  // Codes cannot be removed, so each class takes turns with a few.
   int code_with_text(int error_class, const std::string& text) {
-    const auto by_class = added_codes_.lock();
-    AddedCodes& added = (*by_class)[error_class];
-    if (added.codes.size() < kCodesPerClass) {
-      int code = 0;
-      if (PLUMB_HOST(Add_error_code)(error_class, &code) != MPI_SUCCESS) return error_class;
-      added.codes.push_back(code);
-    }
-    const int code = added.codes[added.uses++ % added.codes.size()];
-    PLUMB_HOST(Add_error_string)(code, text.substr(0, MPI_MAX_ERROR_STRING - 1).c_str());
-    return code;
+    return added_codes_.code_with_text(error_class, text);
   }
 
   // MPI_Type_get_contents copies each member, description and all. The function behind it gives
@@ -75,12 +66,6 @@ class OpenMpi {
   static MPI_Win window_from_fortran(MPI_Fint handle) { return PLUMB_HOST(Win_f2c)(handle); }
 
  private:
-  static constexpr std::size_t kCodesPerClass = 32;
-  struct AddedCodes {
-    std::vector<int> codes;
-    std::size_t uses = 0;
-  };
-
   // Another version may give an internal function other arguments.
   static bool has_known_internals() {
     std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
@@ -100,7 +85,7 @@ class OpenMpi {
 
   // Open MPI's callbacks take no argument.
   static inline constinit std::atomic<ProgressHook> hook_{};
-  Synchronized<std::map<int, AddedCodes>> added_codes_;
+  AddedCodes added_codes_;
 };
 
 using Abi = OpenMpi;

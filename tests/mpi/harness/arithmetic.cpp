@@ -75,7 +75,7 @@ std::vector<Predefined> list_predefined_types() {
       scalar<MPI_Aint>(NAMED(MPI_AINT), kOtherInteger),
       scalar<MPI_Offset>(NAMED(MPI_OFFSET), kOtherInteger),
       scalar<MPI_Count>(NAMED(MPI_COUNT), kOtherInteger),
-      scalar<MPI_Fint>(NAMED(MPI_INTEGER), kOtherInteger),
+      scalar<int>(NAMED(MPI_INTEGER), kOtherInteger),
       scalar<std::int8_t>(NAMED(MPI_INTEGER1), kOtherInteger),
       scalar<std::int16_t>(NAMED(MPI_INTEGER2), kOtherInteger),
       scalar<std::int32_t>(NAMED(MPI_INTEGER4), kOtherInteger),
@@ -107,7 +107,7 @@ std::vector<Predefined> list_predefined_types() {
 
       scalar<bool>(NAMED(MPI_C_BOOL), kLogical),
       scalar<bool>(NAMED(MPI_CXX_BOOL), kLogical),
-      scalar<MPI_Fint>(NAMED(MPI_LOGICAL), kLogical),
+      scalar<int>(NAMED(MPI_LOGICAL), kLogical),
 
       two_fields<float, int>(NAMED(MPI_FLOAT_INT), kPair),
       two_fields<double, int>(NAMED(MPI_DOUBLE_INT), kPair),
@@ -117,7 +117,7 @@ std::vector<Predefined> list_predefined_types() {
       two_fields<long double, int>(NAMED(MPI_LONG_DOUBLE_INT), kPair),
       two_fields<float>(NAMED(MPI_2REAL), kPair),
       two_fields<double>(NAMED(MPI_2DOUBLE_PRECISION), kPair),
-      two_fields<MPI_Fint>(NAMED(MPI_2INTEGER), kPair),
+      two_fields<int>(NAMED(MPI_2INTEGER), kPair),
   };
 }
 
@@ -203,7 +203,16 @@ void Field::set_number(unsigned char* element, long double number) const {
 }
 
 const std::vector<Predefined>& predefined_types() {
-  static const std::vector<Predefined> types = list_predefined_types();
+  static const std::vector<Predefined> types = [] {
+    std::vector<Predefined> all = list_predefined_types();
+    // A host may lack an optional type. conda-forge's Open MPI 5 gives MPI_COMPLEX32 no size.
+    std::erase_if(all, [](const Predefined& type) {
+      int size = 0;
+      if (type.handle != MPI_DATATYPE_NULL) MPI_Type_size(type.handle, &size);
+      return size == 0;
+    });
+    return all;
+  }();
   return types;
 }
 

@@ -36,7 +36,7 @@ WINDOW_TEST(S27, HandlerAndDeleteCallbackRunOnceEach, 2, kEveryFlavor) {
   int key = MPI_KEYVAL_INVALID;
   MPI_Win_create_keyval(
       MPI_WIN_NULL_COPY_FN,
-      [](MPI_Win window, int /*key*/, void* value, void* /*extra*/) {
+      [](MPI_Win window, int /*key*/, void* value, void* /*extra*/) -> int {
         EXPECT_TRUE(window == seen.window);
         ++static_cast<Callbacks*>(value)->deletions;
         return MPI_SUCCESS;

@@ -59,10 +59,10 @@ void add_flat_specimens(std::vector<Specimen>& all) {
   add("subarray in Fortran order", subarray(MPI_ORDER_FORTRAN));
   add("darray by blocks",
       darray(listed({7, 8}), listed<int>({MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_BLOCK}),
-             listed({MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG}), MPI_ORDER_C));
+             listed<int>({MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG}), MPI_ORDER_C));
   add("cyclic darray, with a short last block",
       darray(listed({7, 8}), listed<int>({MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_CYCLIC}),
-             listed({2, MPI_DISTRIBUTE_DFLT_DARG}), MPI_ORDER_FORTRAN));
+             listed<int>({2, MPI_DISTRIBUTE_DFLT_DARG}), MPI_ORDER_FORTRAN));
 }
 
 void add_nested_specimens(std::vector<Specimen>& all) {

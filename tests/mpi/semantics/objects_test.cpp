@@ -50,7 +50,7 @@ int counting_key() {
   int key = MPI_KEYVAL_INVALID;
   MPI_Win_create_keyval(
       MPI_WIN_NULL_COPY_FN,
-      [](MPI_Win window, int /*key*/, void* value, void* /*extra*/) {
+      [](MPI_Win window, int /*key*/, void* value, void* /*extra*/) -> int {
         // The window is still whole.
         EXPECT_EQ(load<MPI_Aint>(attribute(window, MPI_WIN_SIZE)), 8);
         ++*static_cast<int*>(value);
@@ -128,8 +128,13 @@ WINDOW_TEST(Object, HandlesSurviveFortranAndDieWithTheWindow, 2, kAllocated) {
   void* base = nullptr;
   MPI_Win window = MPI_WIN_NULL;
   MPI_Win_allocate(8, 1, MPI_INFO_NULL, job.comm, &base, &window);
+#if MPI_VERSION >= 5  // The standard ABI has only these conversions.
+  EXPECT_NE(MPI_Win_toint(window), MPI_Win_toint(other.handle()));
+  EXPECT_TRUE(MPI_Win_fromint(MPI_Win_toint(window)) == window);
+#else
   EXPECT_NE(MPI_Win_c2f(window), MPI_Win_c2f(other.handle()));
   EXPECT_TRUE(MPI_Win_f2c(MPI_Win_c2f(window)) == window);
+#endif
   MPI_Win_free(&window);
   EXPECT_TRUE(window == MPI_WIN_NULL);
   EXPECT_REFUSED(job, MPI_ERR_WIN, MPI_Win_fence(0, window));
