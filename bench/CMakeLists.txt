@@ -1,15 +1,16 @@
-# compare.py compiles the programs with the wrapper of each MPI that it compares. Here their sources
-# only meet the project's warnings, and the driver learns which hosts this build has adapters for.
+# The drivers compile the programs with the wrapper of each MPI that they compare. Here their sources
+# only meet the project's warnings, and the drivers learn which hosts this build has adapters for.
 
+list(REMOVE_ITEM PLUMB_MPI_HOSTS abi)  # It is one of the others, behind another ABI.
 if(NOT PLUMB_MPI_HOSTS)
   return()
 endif()
 
 list(GET PLUMB_MPI_HOSTS 0 first_host)
-add_library(rma_bench OBJECT direct/cases.c rma/main.c rma/operations.c rma/resources.c
-                             rma/trial.c)
+add_library(rma_bench OBJECT direct/cases.c no_rma.c rma/main.c rma/operations.c
+                             rma/resources.c rma/trial.c)
 target_link_libraries(rma_bench PRIVATE plumb_host_${first_host})
-set_target_properties(rma_bench PROPERTIES UNITY_BUILD OFF)  # They are parts of three programs.
+set_target_properties(rma_bench PROPERTIES UNITY_BUILD OFF)  # They are parts of four programs.
 foreach(fabric IN ITEMS ofi ucx)
   if(TARGET plumb_${fabric})
     target_sources(rma_bench PRIVATE direct/${fabric}.c)

@@ -12,7 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from contenders import COLUMNS, FABRICS, Contender, SetupError
+from contenders import COLUMNS, FABRICS, Contender, Mpi, SetupError
 
 ROOT = Path(__file__).resolve().parent.parent
 WATER = ROOT / "tests" / "mpi" / "nwchem" / "water.nw"
@@ -72,21 +72,24 @@ class Runner:
 
     def program(self, contender: Contender) -> Path:
         """The benchmark for this contender, compiled at its first use."""
-        mpi, bench = contender.mpi, ROOT / "bench"
+        bench = ROOT / "bench"
         name, sources, libraries = "rma-bench", sorted(bench.glob("rma/*.c")), []
         if contender.fabric:
             name, libraries = f"direct-{contender.fabric}", FABRICS[contender.fabric].libraries
             sources = [bench / source for source in ("rma/main.c", "rma/trial.c", "direct/cases.c",
                                                      f"direct/{contender.fabric}.c")]
+        return self.compile(contender.mpi, name, sources, libraries)
+
+    def compile(self, mpi: Mpi, name: str, sources: list[Path], libraries: list[str]) -> Path:
         program = self._build / "bench" / f"{name}-{mpi.family}-{mpi.version}"
         if program not in self._compiled:
             # A packaged wrapper may name a compiler that is not installed, and set no run path.
             compiler = dict.fromkeys(["OMPI_CC", "MPICH_CC"], os.environ.get("CC", "cc"))
             flags = ["-O2", "-pthread", f"-Wl,-rpath,{mpi.mpicc.parent.parent / 'lib'}"]
             command = [mpi.mpicc, *flags, *sources, *libraries, "-o", program]
-            outcome = self._run(list(map(str, command)), compiler, timeout=120)
+            outcome = self.run(list(map(str, command)), compiler, timeout=120)
             if outcome.failure:
-                raise SetupError(f"cannot compile for {contender.name}:\n{outcome.output}")
+                raise SetupError(f"cannot compile for {mpi.name}:\n{outcome.output}")
             self._compiled.add(program)
         return program
 
@@ -101,7 +104,7 @@ class Runner:
             else:
                 probes = self._benchmark(contender, probes)
 
-    def _run(self, command: list[str], settings: dict[str, str], timeout: float) -> Outcome:
+    def run(self, command: list[str], settings: dict[str, str], timeout: float) -> Outcome:
         # A file, not a pipe: a rank that outlives its launcher would keep a pipe open.
         with tempfile.TemporaryDirectory(prefix="plumb-compare-") as scratch:
             output = Path(scratch) / "output"
@@ -120,8 +123,8 @@ class Runner:
     def _start(self, contender: Contender, probe: Probe, command: list[str],
                timeout: float) -> Outcome:
         adapter = [str(self._build / "bin" / "plumb-mpi")] if contender.plumb else []
-        outcome = self._run(contender.mpi.launcher(probe.ranks, probe.bound) + adapter + command,
-                            contender.settings(probe.column) or {}, timeout)
+        outcome = self.run(contender.mpi.launcher(probe.ranks, probe.bound) + adapter + command,
+                           contender.settings(probe.column) or {}, timeout)
         if contender.plumb and not outcome.failure and not plumb_carried(outcome.output, probe):
             return Outcome("", outcome.seconds, "not carried by plumb as asked")
         return outcome
@@ -151,7 +154,7 @@ class Runner:
         launcher = contender.mpi.launcher(probe.ranks, probe.bound)
         if contender.plumb:
             launcher = [str(self._build / "bin" / "plumbrun"), "-n", str(probe.ranks)]
-        outcome = self._run([*launcher, "true"], {}, timeout=30)
+        outcome = self.run([*launcher, "true"], {}, timeout=30)
         if outcome.failure:
             self.results.fail(contender, probe, outcome.failure)
         else:

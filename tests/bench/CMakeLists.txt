@@ -4,7 +4,7 @@ if(CMAKE_CROSSCOMPILING OR NOT PLUMB_FULL_SUITE)
 endif()
 include("${PROJECT_SOURCE_DIR}/tests/mpi/MpiTest.cmake")
 
-foreach(program IN ITEMS compare plumb_bench)
+foreach(program IN ITEMS compare overhead plumb_bench)
   add_test(NAME bench.${program}
            COMMAND "${PLUMB_TEST_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${program}_test.py")
   set_tests_properties(bench.${program} PROPERTIES
