@@ -14,6 +14,8 @@ file(RELATIVE_PATH pkgconfig_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
 configure_file(cmake/plumb.pc.in plumb.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/plumb.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
+include(Modulefiles)
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()

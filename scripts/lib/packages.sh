@@ -13,6 +13,8 @@ full_suite_packages=(
   nwchem-openmpi nwchem-mpich python3-mpi4py python3-numpy python3-matplotlib
   iproute2 util-linux hostname spin git dpkg-dev file valgrind
 )
+# The two packages conflict, and the tests take either.
+[[ -e /usr/share/lmod/lmod/init/bash ]] || full_suite_packages+=(environment-modules)
 clang_packages=(clang libclang-rt-dev llvm)
 lint_packages=(clang-format shellcheck flake8 mypy)
 

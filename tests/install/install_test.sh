@@ -39,6 +39,40 @@ adapts_both_hosts() {
   done
 }
 
+# adapts_by_module PREFIX: through links to the module files, as in a site's own tree.
+adapts_by_module() (
+  set +ux
+  local init=/usr/share/lmod/lmod/init/bash
+  [[ -e $init ]] || init=/usr/share/modules/init/bash
+  export HOME=$PWD
+  # shellcheck source=/dev/null
+  source "$init"
+  mkdir -p site/plumb
+  ln -s "$1"/share/modulefiles/plumb/* site/plumb
+  module use "$PWD/site"
+  for host in openmpi mpich; do
+    "mpicc.$host" -o adapted "$here/adapted.c"
+    module load "plumb/$host"
+    [[ $LD_PRELOAD == "$1"/*/libplumb_mpi_$host.so && $(command -v plumb-info) == "$1"/* ]]
+    PLUMB_STATS=1 "mpiexec.$host" -n 2 ./adapted 2>stats
+    [[ $(grep -c '^plumb stats: rank=[01] puts=1 ' stats) == 2 ]]
+    module unload plumb
+    [[ -z $LD_PRELOAD ]]
+  done
+)
+
+# follows_tutorial PREFIX: runs the tutorial's commands as they are printed, on its programs.
+follows_tutorial() {
+  local page=$root/docs/tutorial.md source
+  for source in counter.c ring.cpp; do
+    sed -n "\|^// $source\$|,/^\`/p" "$page" | sed '$d' >"$source"
+  done
+  # shellcheck disable=SC2016  # Markdown's fences.
+  sed -n '/^```sh$/,/^```$/{/^`/d;p}' "$page" | sed "s|^PREFIX=[^ ]*|PREFIX=$1|" >commands
+  env -u PKG_CONFIG_PATH -u LD_LIBRARY_PATH sh -e commands >printed
+  grep -q '^3 heard from 2$' printed
+}
+
 moved_prefix() {
   cmake --install "$build" --prefix "$scratch/first" >/dev/null
   mv first moved
@@ -51,6 +85,8 @@ moved_prefix() {
   done
   builds_with_pkg_config "$prefix"
   adapts_both_hosts "$prefix"
+  adapts_by_module "$prefix"
+  follows_tutorial "$prefix"
 
   # The plugins must come from the moved prefix.
   LD_DEBUG=files "$prefix/bin/plumb-info" >info 2>loaded
