@@ -24,9 +24,11 @@ class HydraMarks final : public Marks {
 
   bool lacks(int rank) override { return refuses(fmt::format("get {}", place(rank))); }
 
-  // A name can be published only once.
+  // MPICH's Hydra lets a name be published only once, but Intel's does not mind.
   bool claim(std::string_view topic) override {
-    return !refuses(fmt::format("publish_name service=plumb-{}-{} port=1", topic, store_));
+    const std::string name = fmt::format("service=plumb-{}-{}", topic, store_);
+    return refuses(fmt::format("lookup_name {}", name)) &&
+           !refuses(fmt::format("publish_name {} port=1", name));
   }
 
  private:
