@@ -8,12 +8,12 @@ Result<std::unique_ptr<Stream>> Transport::connect(const Contact& /*peer*/) {
   return fail(Code::unreachable, "this transport carries no messages");
 }
 
-Result<std::unique_ptr<Exposure>> Transport::expose(Bytes /*memory*/) {
+Result<std::unique_ptr<Registration>> Transport::register_memory(Bytes /*memory*/) {
   return fail(Code::unreachable, "this transport exposes no memory");
 }
 
-Result<std::unique_ptr<CopyRoute>> Transport::route_to(const Contact& /*peer*/,
-                                                       ConstBytes /*key*/) {
+Result<std::unique_ptr<RemoteMemory>> Transport::open_remote(const Contact& /*peer*/,
+                                                             ConstBytes /*key*/) {
   return fail(Code::unreachable, "this transport makes no copies");
 }
 

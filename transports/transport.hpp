@@ -54,13 +54,13 @@ class Stream {
 
   // True if the peer is known to be polling, so that it would answer within a microsecond or so.
   // A hint. Thread-safe.
-  virtual bool attentive() const { return false; }
+  virtual bool peer_is_polling() const { return false; }
 };
 
 // Memory of this process that peers may copy to and from, for as long as this object lives.
-class Exposure {
+class Registration {
  public:
-  virtual ~Exposure() = default;
+  virtual ~Registration() = default;
   virtual ByteString key() const = 0;
 };
 
@@ -72,10 +72,10 @@ struct CopyPiece {
   std::uint64_t bytes = 0;   // Not 0.
 };
 
-// Copies to and from one exposure of one peer, without the help of the peer's program.
-class CopyRoute {
+// Copies to and from one registration of one peer, without the help of the peer's program.
+class RemoteMemory {
  public:
-  virtual ~CopyRoute() = default;
+  virtual ~RemoteMemory() = default;
 
   // Starts a prefix of the pieces and returns their number; 0 is back-pressure. Local addresses,
   // remote addresses and lengths all have the transport's copy_alignment.
@@ -90,8 +90,8 @@ struct Abilities {
   bool map = false;  // Peers that pass probe() can open each other's SharedFile.
   bool message = false;
   bool copy = false;
-  bool copies_at_once = false;  // CopyRoute::start is thread-safe and finishes its pieces.
-  bool needs_exposure = false;  // Otherwise a route made with an empty key reaches any address.
+  bool copies_at_once = false;      // RemoteMemory::start is thread-safe and finishes its pieces.
+  bool needs_registration = false;  // Otherwise one opened with an empty key reaches any address.
   Alignment copy_alignment{};
 };
 
@@ -129,9 +129,10 @@ class Transport {
   // transport.
   virtual Result<std::unique_ptr<Stream>> connect(const Contact& peer);
 
-  // The copy ability. `memory` is not empty. Exposures and routes end before their transport.
-  virtual Result<std::unique_ptr<Exposure>> expose(Bytes memory);
-  virtual Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes key);
+  // The copy ability. `memory` is not empty. Registrations and remote memories end before their
+  // transport.
+  virtual Result<std::unique_ptr<Registration>> register_memory(Bytes memory);
+  virtual Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer, ConstBytes key);
 
   // Does a bounded amount of pending work. Returns whether it found any; work that it passed over
   // is found within a few calls, and prevents sleep.
@@ -143,8 +144,8 @@ class Transport {
   // Called once for each of those calls, when that thread has woken or has chosen not to sleep.
   virtual void woke() {}
 
-  // Sets what peers' Stream::attentive() says about this process.
-  virtual void set_attentive(bool /*polling*/) {}
+  // Sets what peers' Stream::peer_is_polling() says about this process.
+  virtual void set_polling(bool /*polling*/) {}
 
   // This process ends in good order. Returns true once all bytes that streams took are safe from
   // the transport's destruction; until then the core polls and asks again.

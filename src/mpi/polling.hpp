@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
+#include "engine/backoff.hpp"
 #include "mpi/host.hpp"
-#include "team/backoff.hpp"
 
 namespace plumb::mpi {
 

@@ -4,12 +4,13 @@
 #include "kernels/copy.hpp"
 #include "kernels/reduce.hpp"
 #include "team/team.hpp"
+#include "wire/contribution.hpp"
 #include "wire/message.hpp"
 
 namespace plumb::core {
 namespace {
 
-// Large data goes in slices, so that what waits in letters stays bounded.
+// Large data goes in slices, so that what waits in messages stays bounded.
 constexpr std::size_t kCollectiveSlice = 256 * kKiB;
 
 Status mismatched_collective(int rank) {
@@ -19,7 +20,7 @@ Status mismatched_collective(int rank) {
 }
 
 // What the ranks that were heard from have found. Merging is idempotent, as dissemination needs.
-struct Verdict {
+struct Consensus {
   Status failure;
   int failed_rank = 0;
   std::uint64_t least_fingerprint = 0;
@@ -50,15 +51,15 @@ struct Verdict {
 }  // namespace
 
 Status Team::agree(const Status& mine, std::uint64_t fingerprint) {
-  Verdict verdict{mine, rank_, fingerprint, fingerprint};
+  Consensus consensus{mine, rank_, fingerprint, fingerprint};
   for (int distance = 1; distance < size(); distance *= 2) {
-    PLUMB_LET(heard, shift(distance, verdict.encode()));
-    if (!verdict.merge(heard)) return mismatched_collective(rank_at(distance));
+    PLUMB_LET(heard, shift(distance, consensus.encode()));
+    if (!consensus.merge(heard)) return mismatched_collective(rank_at(distance));
   }
-  if (!verdict.failure.ok()) {
-    return verdict.failure.within(fmt::format("rank {}", verdict.failed_rank));
+  if (!consensus.failure.ok()) {
+    return consensus.failure.within(fmt::format("rank {}", consensus.failed_rank));
   }
-  if (verdict.least_fingerprint != verdict.greatest_fingerprint) {
+  if (consensus.least_fingerprint != consensus.greatest_fingerprint) {
     return fail(Code::argument,
                 "the ranks differ in arguments that must be the same on all, or are in different "
                 "collective calls");
@@ -111,8 +112,8 @@ Status Team::broadcast_slice(Bytes slice, int root) {
   const auto ranks = static_cast<unsigned>(size());
   const unsigned reach = place == 0 ? std::bit_ceil(ranks) : place & -place;
   if (place != 0) {
-    PLUMB_LET(letter, receive_exactly(rank_at(-std::int64_t{reach}), slice.size()));
-    copy_bytes(slice.data(), letter.data(), slice.size());
+    PLUMB_LET(message, receive_exactly(rank_at(-std::int64_t{reach}), slice.size()));
+    copy_bytes(slice.data(), message.data(), slice.size());
   }
   for (unsigned distance = reach / 2; distance > 0; distance /= 2) {
     if (place + distance < ranks) PLUMB_TRY(send(rank_at(distance), slice));
@@ -132,7 +133,7 @@ Status Team::broadcast(Bytes data, int root) {
 // Leaves the result on rank 0.
 Status Team::reduce_slice(ByteString& slice, Element element, Op op) {
   static_assert(__STDCPP_DEFAULT_NEW_ALIGNMENT__ >= alignof(std::max_align_t),
-                "the kernel needs the letters' storage aligned for every element");
+                "the kernel needs the messages' storage aligned for every element");
   for (int distance = 1; distance < size(); distance *= 2) {
     if ((rank_ & distance) != 0) return send(rank_ - distance, slice);
     if (rank_ + distance >= size()) continue;

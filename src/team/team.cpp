@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "base/counters.hpp"
-#include "team/wait.hpp"
+#include "engine/wait.hpp"
 
 namespace plumb::core {
 
@@ -26,41 +26,42 @@ Status Team::send(int to, ConstBytes bytes) {
   Peer& receiver = peer(to);
   const MessageHeader header{
       .kind = MessageKind::collective, .context = context_, .argument = bytes.size()};
-  Progress::Lock lock = progress_.lock();
+  EngineLock lock = progress_.engine().lock();
   do {
     const ConstBytes piece = bytes.first(std::min(bytes.size(), kMaxPayloadBytes));
     engine.append(receiver, header, piece);
     bytes = bytes.subspan(piece.size());
   } while (!bytes.empty());
   engine.push(receiver);
-  if (receiver.stalled) progress_.rouse_watcher(lock);
+  if (receiver.stalled) progress_.wake_watcher(lock);
   return Wait(progress_, peers(), to).until(lock, [&] { return !receiver.stalled; });
 }
 
 Result<ByteString> Team::receive(int from) {
   Counters::mine().count(Event::rounds);
-  std::vector<Letter>& letters = peer(from).letters;
-  Progress::Lock lock = progress_.lock();
-  auto letter = letters.end();
+  std::vector<CollectiveMessage>& messages = peer(from).collectives;
+  EngineLock lock = progress_.engine().lock();
+  auto message = messages.end();
   PLUMB_TRY(Wait(progress_, peers(), from).until(lock, [&] {
-    letter = std::find_if(letters.begin(), letters.end(),
-                          [this](const Letter& each) { return each.context == context_; });
-    return letter != letters.end() && letter->bytes.size() >= letter->length;
+    message = std::find_if(messages.begin(), messages.end(), [this](const CollectiveMessage& each) {
+      return each.context == context_;
+    });
+    return message != messages.end() && message->bytes.size() >= message->length;
   }));
-  ByteString bytes = std::move(letter->bytes);
-  letters.erase(letter);
+  ByteString bytes = std::move(message->bytes);
+  messages.erase(message);
   return bytes;
 }
 
 Result<ByteString> Team::receive_exactly(int from, std::size_t bytes) {
-  PLUMB_LET(letter, receive(from));
-  if (letter.size() != bytes) {
+  PLUMB_LET(message, receive(from));
+  if (message.size() != bytes) {
     return fail(Code::count,
                 "rank {} sent {} bytes where {} were due; every rank must make the same "
                 "collective calls, with the same sizes",
-                from, letter.size(), bytes);
+                from, message.size(), bytes);
   }
-  return std::move(letter);
+  return std::move(message);
 }
 
 // Sends to the rank `distance` below, and receives from the rank as far above.
@@ -70,14 +71,14 @@ Result<ByteString> Team::shift(int distance, ConstBytes bytes) {
 }
 
 Result<std::shared_ptr<Team>> Team::split(int color, int key) {
-  PLUMB_LET(wishes, share(WireWriter().put(color).put(key).take()));
+  PLUMB_LET(choices, share(WireWriter().put(color).put(key).take()));
   const std::uint64_t context = next_context();
   if (color < 0) return std::shared_ptr<Team>();
 
   std::vector<std::pair<int, int>> order;  // Key, then old rank.
   for (int rank = 0; rank < size(); ++rank) {
-    WireReader wish(wishes[rank]);
-    if (wish.get<int>() == color) order.emplace_back(wish.get<int>(), rank);
+    WireReader choice(choices[rank]);
+    if (choice.get<int>() == color) order.emplace_back(choice.get<int>(), rank);
   }
   std::sort(order.begin(), order.end());
   auto roster = std::make_shared<Roster>();
@@ -97,23 +98,6 @@ TransportSet Team::transports_to(int rank) const {
     if (transport) set.set(index_of(*transport));
   }
   return set;
-}
-
-ByteString encode_contribution(const Result<ByteString>& mine) {
-  WireWriter writer;
-  put_status(writer, mine.status());
-  if (mine.ok()) writer.put_raw(*mine);
-  return writer.take();
-}
-
-Result<std::vector<ByteString>> decode_contributions(std::vector<ByteString> all) {
-  for (std::size_t rank = 0; rank < all.size(); ++rank) {
-    WireReader reader(all[rank]);
-    const Status status = get_status(reader);
-    if (!status.ok()) return status.within(fmt::format("rank {}", rank));
-    all[rank].erase(all[rank].begin(), all[rank].end() - std::ssize(reader.rest()));
-  }
-  return all;
 }
 
 }  // namespace plumb::core

@@ -9,18 +9,11 @@
 #include "base/names.hpp"
 #include "base/status.hpp"
 #include "datatype/element.hpp"
+#include "wireup/roster.hpp"
 
 namespace plumb::core {
 
-struct Peer;
 class Progress;
-
-// Who is in a team, by rank.
-struct Roster {
-  std::vector<Peer*> peers;
-  // Ranks with equal values can map each other's memory. The same on every rank.
-  std::vector<int> memory_domains;
-};
 
 // An ordered set of processes. Its collective calls come in the same order on every rank, from one
 // thread at a time. Each takes O(log ranks) rounds.
@@ -77,10 +70,5 @@ class Team {
   std::uint64_t context_;
   std::uint64_t children_ = 0;
 };
-
-// A rank's contribution to a collective step: its bytes, or the failure that it met instead.
-ByteString encode_contribution(const Result<ByteString>& mine);
-// The bytes of all, or the failure of the lowest rank that has one, with that rank's number.
-Result<std::vector<ByteString>> decode_contributions(std::vector<ByteString> all);
 
 }  // namespace plumb::core

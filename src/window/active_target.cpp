@@ -54,12 +54,12 @@ void Window::notify(int rank, MessageKind kind, bool by_message) {
     (kind == MessageKind::post ? notices.posts : notices.completions).increment();
     return;
   }
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   Peer& peer = state_->team.peer(rank);
   state_->engine.append(
       peer, {.kind = kind, .context = context_, .argument = static_cast<std::uint64_t>(rank_)});
   state_->engine.push(peer);
-  if (peer.stalled) state_->progress.rouse_watcher(lock);
+  if (peer.stalled) state_->progress.wake_watcher(lock);
 }
 
 Status Window::post(std::span<const int> origins, Assertions assertions) {
@@ -100,7 +100,7 @@ Status Window::start(std::span<const int> targets, Assertions assertions) {
 // a refusal, which a dynamic window may send, is worth a round trip.
 bool Window::finish_access(int rank, Status& status) {
   if (!busy_.load(std::memory_order_acquire)) return false;
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   Target& target = targets_[rank];
   if (target.busy_index < 0) return false;
   const bool may_refuse = flavor_ == Flavor::dynamic && target.control == nullptr;
@@ -146,7 +146,7 @@ Result<bool> Window::test_exposure() {
   if (!state_->exposed.load(std::memory_order_relaxed))
     return fail(Code::sync, "test without post");
   attend_to_duties();
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   state_->progress.poll(lock);
   for (const int rank : state_->posted_ranks) {
     const FutexWord& completions = state_->served.notices[rank].completions.word;

@@ -72,7 +72,7 @@ void Window::urge(int rank, Depth depth, const Lock& lock) {
   } else {
     state_->engine.push(peer);
   }
-  if (!was_stalled && peer.stalled) state_->progress.rouse_watcher(lock);
+  if (!was_stalled && peer.stalled) state_->progress.wake_watcher(lock);
 }
 
 Status Window::finish(std::span<const int> ranks, Depth depth, Lock& lock) {
@@ -101,14 +101,14 @@ Status Window::finish(std::span<const int> ranks, Depth depth, Lock& lock) {
 Status Window::finish(std::span<const int> ranks, Depth depth) {
   if (depth == Depth::remote) complete_stores();
   if (!busy_.load(std::memory_order_acquire)) return {};
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   return finish(ranks, depth, lock);
 }
 
 Status Window::finish_all(Depth depth) {
   if (depth == Depth::remote) complete_stores();
   if (!busy_.load(std::memory_order_acquire)) return {};
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   // A copy, since the list changes during the wait.
   if (state_->busy_ranks.size() != 1) return finish(std::vector(state_->busy_ranks), depth, lock);
   const int only = state_->busy_ranks.front();
@@ -144,7 +144,7 @@ Status Window::flush_local_all() {
 }
 
 Ticket Window::ticket_for(int rank, bool fetches) {
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   urge(rank, Depth::local, lock);
   const Target& target = targets_[rank];
   const std::uint64_t number = fetches ? target.last_fetch : target.last_operation;
@@ -175,7 +175,7 @@ bool Window::is_redeemed(Ticket ticket, Status& failure) {
 Result<bool> Window::test(Ticket ticket) {
   if (!ticket.pending()) return true;
   PLUMB_TRY(check_rank(ticket.rank));
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   state_->progress.poll(lock);
   Status failure;
   const bool redeemed = is_redeemed(ticket, failure);
@@ -187,7 +187,7 @@ Result<bool> Window::test(Ticket ticket) {
 Status Window::wait(Ticket ticket) {
   if (!ticket.pending()) return {};
   PLUMB_TRY(check_rank(ticket.rank));
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   Status failure;
   PLUMB_TRY(
       state_->wait_for(ticket.rank).until(lock, [&] { return is_redeemed(ticket, failure); }));

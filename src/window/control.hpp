@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "base/alignment.hpp"
-#include "team/shared_signal.hpp"
+#include "engine/shared_signal.hpp"
 #include "window/copy_offer.hpp"
 #include "window/lock_word.hpp"
 #include "window/stripes.hpp"

@@ -53,7 +53,8 @@ Status Copier::add(CopyPiece block) {
 
   copied_ = true;
   block = {block.local + head, block.remote + head, body};
-  if (!alignment_.holds_for(block.local) || (by_processor_ && hits_cliff(direction_, block)))
+  if (!alignment_.holds_for(block.local) ||
+      (by_processor_ && suffers_4k_aliasing(direction_, block)))
     return bounce(block);
   batch_[batched_++] = block;
   return batched_ == batch_.size() ? start_batch() : Status();
@@ -71,7 +72,7 @@ Status Copier::send_fragment(const CopyPiece& fragment) {
   return carrier_.send(access);
 }
 
-bool hits_cliff(Direction direction, const CopyPiece& piece) {
+bool suffers_4k_aliasing(Direction direction, const CopyPiece& piece) {
   if (piece.bytes < kLeastCliffBytes) return false;
   const std::uint64_t lead = piece.remote - address_of(piece.local);
   const std::uint64_t distance = kAliasingPeriod.excess(direction == Direction::put ? lead : -lead);

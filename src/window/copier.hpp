@@ -9,7 +9,7 @@
 namespace plumb::core {
 
 // Whether the kernel would be slow to copy between these two addresses.
-bool hits_cliff(Direction direction, const CopyPiece& piece);
+bool suffers_4k_aliasing(Direction direction, const CopyPiece& piece);
 
 // Carries one put or get over a copy transport. What meets the transport's alignment goes as it
 // lies. A local buffer that misses it is bounced, and a misaligned head or tail at the target goes

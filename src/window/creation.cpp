@@ -201,15 +201,15 @@ class Window::Builder {
   }
 
   // Memory that a fabric refuses to register is still reached by messages.
-  void expose(Bytes memory, WireWriter& keys) {
+  void register_memory(Bytes memory, WireWriter& keys) {
     TransportSet tried;
     for (int rank = 0; rank < team_.size() && !memory.empty(); ++rank) {
       const std::optional<TransportId> copier = team_.peer(rank).copier;
       if (!copier || tried[index_of(*copier)]) continue;
       tried.set(index_of(*copier));
       Transport& transport = state_.engine.transport(*copier);
-      if (!transport.abilities().needs_exposure) continue;
-      Result<std::unique_ptr<Exposure>> exposure = transport.expose(memory);
+      if (!transport.abilities().needs_registration) continue;
+      Result<std::unique_ptr<Registration>> exposure = transport.register_memory(memory);
       if (!exposure.ok()) continue;
       keys.put(*copier).put_bytes((*exposure)->key());
       state_.exposures.push_back(std::move(*exposure));
@@ -224,7 +224,7 @@ class Window::Builder {
     own.control->pid = window_.pid_;
     settle_hints(own.mapped);
 
-    const Lock lock = state_.progress.lock();
+    const Lock lock = state_.engine.lock();
     ServedWindow& served = state_.served;
     served.rank = team_.rank();
     served.base = own.mapped;
@@ -238,7 +238,7 @@ class Window::Builder {
     writer.put_flag(fell_back).put(address_of(own.mapped));
     if (needs_messages()) {
       PLUMB_TRY(use_messages(lock));
-      expose({own.mapped, own.bytes}, writer);
+      register_memory({own.mapped, own.bytes}, writer);
     }
     return writer.take();
   }
@@ -255,7 +255,7 @@ class Window::Builder {
 
   Status read_routes(const std::vector<ByteString>& routes) {
     bool any_fell_back = false;
-    Lock lock = state_.progress.lock();
+    Lock lock = state_.engine.lock();
     for (int rank = 0; rank < team_.size(); ++rank) {
       WireReader reader(routes[rank]);
       Target& target = window_.targets_[rank];
@@ -263,7 +263,7 @@ class Window::Builder {
       target.address = reader.get<std::uint64_t>();
       const std::optional<TransportId> copier = team_.peer(rank).copier;
       if (!copier) continue;
-      target.copyable = !state_.engine.transport(*copier).abilities().needs_exposure;
+      target.copyable = !state_.engine.transport(*copier).abilities().needs_registration;
       while (reader.ok() && !reader.finished()) {
         const auto transport = reader.get<TransportId>();
         const ConstBytes key = reader.get_bytes();

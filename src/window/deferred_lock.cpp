@@ -9,7 +9,7 @@ namespace plumb::core {
 bool Window::try_defer_lock(int rank, bool exclusive) {
   Target& target = targets_[rank];
   if (target.control != nullptr) return false;
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   if (is_passive() || !state_->team.peer(rank).gone.ok()) return false;
   state_->deferring_windows.push_back(this);
   mark_busy(rank);  // Keeps flushes off the hot path.
@@ -23,7 +23,7 @@ bool Window::try_defer_lock(int rank, bool exclusive) {
 }
 
 bool Window::try_defer_operation(const PlainOperation& operation, std::uint64_t offset) {
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   DeferredLock& deferred = state_->deferred_lock;
   if (targets_[operation.rank].hold.load() != Hold::deferred || deferred.operation) return false;
   deferred.operands.resize(2 * operation.bytes);
@@ -100,7 +100,7 @@ Status Window::take_deferred_lock(int rank, Lock& lock, bool unlock) {
 // across windows too.
 Status Window::take_earlier_lock() {
   if (!std::exchange(deferred_a_lock, false)) return {};
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   for (Window* window : state_->deferring_windows) {
     const DeferredLock& deferred = window->state_->deferred_lock;
     if (deferred.thread == std::this_thread::get_id()) {

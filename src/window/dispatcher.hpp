@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "team/engine.hpp"
+#include "engine/engine.hpp"
 #include "window/responder.hpp"
 #include "window/session.hpp"
 

@@ -18,14 +18,14 @@ Status Window::attach(void* base, std::uint64_t bytes) {
   if (flavor_ != Flavor::dynamic) return not_dynamic("attach");
   if (base == nullptr && bytes != 0)
     return fail(Code::base, "cannot attach {} bytes at NULL", bytes);
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   if (bytes != 0) PLUMB_TRY(check_asserted_alignment(state_->hints, base));
   return state_->served.regions.attach({address_of(base), bytes, static_cast<std::byte*>(base)});
 }
 
 Status Window::detach(const void* base) {
   if (flavor_ != Flavor::dynamic) return not_dynamic("detach");
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   PLUMB_LET(bytes, state_->served.regions.detach(address_of(base)));
   state_->engine.abandon_landings({static_cast<const std::byte*>(base), bytes});
   // Release: pairs with the acquire of every origin that is about to use what it knows.
@@ -98,7 +98,7 @@ Status Window::route_to_regions(int rank, const Access& access, Route& route) {
   const std::uint64_t generation =
       control != nullptr ? control->generation.load(std::memory_order_acquire) : 0;
 
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   PLUMB_LET(region, find_region(rank, first, lock));
   if (region.bytes == 0) return not_attached(rank, first, reach.end - reach.first);
   if (!region.holds(first, reach.end - reach.first)) {

@@ -22,7 +22,7 @@ bool Window::may_be_helped(int rank, const Access& access) const {
          access.target.footprint.contiguous && target.control != nullptr &&
          state_->team.peer(rank).copier == TransportId::cma &&
          settings()->copy_alignment == Alignment() && !state_->progress.crowded() &&
-         !hits_cliff(access.direction(), access.as_one_block(target.address));
+         !suffers_4k_aliasing(access.direction(), access.as_one_block(target.address));
 }
 
 // Returns its token; 0 if the target is not idle. One that leaves an offer unanswered gets no more.

@@ -18,7 +18,7 @@ class LockWord {
  public:
   struct Attempt {
     bool exclusive = false;
-    bool senior = false;                    // Has waited for a holder, so passes the writers' gate.
+    bool has_waited = false;                // Has waited for a holder, so passes the writers' gate.
     std::chrono::microseconds hold_back{};  // How long to close the gates if the lock is held.
   };
   // The values travel in replies.
@@ -31,12 +31,12 @@ class LockWord {
   }
 
   Verdict try_acquire(const Attempt& attempt) {
-    if (attempt.exclusive ? !attempt.senior && is_closed(writers_gate_)
+    if (attempt.exclusive ? !attempt.has_waited && is_closed(writers_gate_)
                           : is_closed(readers_gate_)) {
       return Verdict::gated;
     }
     if (take(attempt.exclusive)) {
-      if (attempt.senior) set_gates(attempt.exclusive, 0);
+      if (attempt.has_waited) set_gates(attempt.exclusive, 0);
       return Verdict::granted;
     }
     if (attempt.hold_back.count() > 0) {

@@ -4,11 +4,11 @@ namespace plumb::core {
 
 Result<LockWord::Verdict> Window::attempt_lock(int rank, const LockWord::Attempt& attempt) {
   if (Control* control = targets_[rank].control) return control->lock.try_acquire(attempt);
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   const auto answer = state_->session(rank).ask(
       {.kind = MessageKind::lock,
        .flags = static_cast<std::uint8_t>((attempt.exclusive ? kExclusive : 0) |
-                                          (attempt.senior ? kSenior : 0)),
+                                          (attempt.has_waited ? kHasWaited : 0)),
        .context = context_,
        .argument = static_cast<std::uint64_t>(attempt.hold_back.count())});
   PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return answer->arrived; }));
@@ -33,7 +33,7 @@ Status Window::retry_lock(int rank, bool exclusive, LockWord::Verdict verdict) {
 
 // The unlock follows the data in its stream, so one answer completes both.
 Status Window::release_by_message(std::span<const int> ranks) {
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   Status status;
   std::vector<std::shared_ptr<const Answer>> answers;
   for (const int rank : ranks) {
@@ -57,7 +57,7 @@ Status Window::release(std::span<const int> ranks) {
   const Target& first = targets_[ranks.front()];
   Status status;
   if (first.awaits_lock()) {
-    Lock lock = state_->progress.lock();
+    Lock lock = state_->engine.lock();
     status = take_deferred_lock(ranks.front(), lock, true);
     if (!status.ok()) targets_[ranks.front()].let_go();  // Or finish() would wait for it again.
   }
@@ -128,7 +128,7 @@ Status Window::acquire_mapped_locks() {
 Status Window::acquire_late_lock(int rank) {
   std::atomic<Hold>& hold = targets_[rank].hold;
   if (hold.load(std::memory_order_acquire) == Hold::shared) return {};
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return hold.load() != Hold::pending; }));
   if (hold.load() == Hold::shared) return {};
   hold.store(Hold::pending);

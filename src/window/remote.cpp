@@ -115,7 +115,7 @@ bool Window::try_send(const PlainOperation& operation) {
   }
   if (target.awaits_lock()) return try_defer_operation(operation, offset);
   Peer& peer = state.team.peer(rank);
-  const Lock lock = state.progress.lock();
+  const Lock lock = state.engine.lock();
   if (operation.verb < Verb::accumulate && target.copyable && !peer.is_polling() &&
       !joins_burst(rank)) {
     return false;
@@ -125,7 +125,7 @@ bool Window::try_send(const PlainOperation& operation) {
       state.dispatcher.session(peer).try_submit(operation, context_, offset);
   if (number == 0) return false;
   note_submitted(rank, number, operation.result != nullptr);
-  if (!was_stalled && peer.stalled) state.progress.rouse_watcher(lock);
+  if (!was_stalled && peer.stalled) state.progress.wake_watcher(lock);
   Counters::mine().count(counted_as(operation.verb), peer.messenger.value_or(TransportId::self));
   return true;
 }
@@ -150,7 +150,7 @@ void Window::note_submitted(int rank, std::uint64_t number, bool fetches) {
 Status Window::run_remotely(int rank, const Access& access, bool copyable, bool& bounced) {
   if (state_->locks_late) PLUMB_TRY(acquire_late_lock(rank));
   Peer& peer = state_->team.peer(rank);
-  Lock lock = state_->progress.lock();
+  Lock lock = state_->engine.lock();
   if (targets_[rank].awaits_lock()) PLUMB_TRY(take_deferred_lock(rank, lock));
   TransportId carrier = peer.messenger.value_or(TransportId::self);
   if (copyable && !access.is_atomic() && prefers_copy(rank, access)) {
@@ -172,7 +172,7 @@ bool Window::prefers_copy(int rank, const Access& access) const {
   // A bounce copies twice, as the ring does, but on one processor.
   if (state_->team.peer(rank).is_polling() &&
       (access.bytes <= kLargestRingTransfer ||
-       hits_cliff(access.direction(), access.as_one_block(targets_[rank].address)))) {
+       suffers_4k_aliasing(access.direction(), access.as_one_block(targets_[rank].address)))) {
     return false;
   }
   return !has_many_short_blocks(access.target, access.bytes) &&
@@ -188,9 +188,9 @@ Result<bool> Window::copy(int rank, const Access& access, bool& bounced, Lock& l
   Target& target = targets_[rank];
   if (target.route == nullptr) {
     const auto key = state_->copy_keys.find(rank);
-    PLUMB_LET(route, transport.route_to(peer.contact(id), key != state_->copy_keys.end()
-                                                              ? ConstBytes(key->second)
-                                                              : ConstBytes()));
+    PLUMB_LET(route, transport.open_remote(peer.contact(id), key != state_->copy_keys.end()
+                                                                 ? ConstBytes(key->second)
+                                                                 : ConstBytes()));
     target.route = std::move(route);
     if (key != state_->copy_keys.end()) state_->copy_keys.erase(key);
     // Only a stream shows whether the peer polls, and on one node it costs no traffic.
@@ -220,7 +220,7 @@ Status Window::send(int rank, const Access& access, Lock& lock) {
   note_submitted(rank, session.submit(access, context_), access.fetches());
   const bool queued = !had_queue && session.has_queue();
   if (queued) state_->dispatcher.keep_advancing(session);
-  if (queued || (!was_stalled && peer.stalled)) state_->progress.rouse_watcher(lock);
+  if (queued || (!was_stalled && peer.stalled)) state_->progress.wake_watcher(lock);
   return {};
 }
 

@@ -296,7 +296,7 @@ Status Responder::lock(Request& request) {
   const MessageHeader& header = request.header;
   const auto longest = static_cast<std::uint64_t>(LockWaiter::kLongestHoldBack.count());
   const LockWord::Verdict verdict = request.window->control->lock.try_acquire(
-      {header.has(kExclusive), header.has(kSenior),
+      {header.has(kExclusive), header.has(kHasWaited),
        std::chrono::microseconds(std::min(header.argument, longest))});
   answer(request, 0, static_cast<std::uint64_t>(verdict));
   return {};
@@ -318,7 +318,7 @@ Status Responder::help(Request& request) {
                         runs[0].block};
   const Direction from_here = offer->direction == Direction::put ? Direction::get : Direction::put;
   const auto route =
-      engine_.transport(TransportId::cma).route_to(request.from.contact(TransportId::cma), {});
+      engine_.transport(TransportId::cma).open_remote(request.from.contact(TransportId::cma), {});
   answer(request, 0, route.ok() && (*route)->start(from_here, {&piece, 1}).ok() ? 1 : 0);
   return {};
 }

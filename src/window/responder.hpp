@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "team/engine.hpp"
+#include "engine/engine.hpp"
 #include "window/served_window.hpp"
 
 namespace plumb::core {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "team/progress.hpp"
-#include "team/wire_up.hpp"
+#include "engine/progress.hpp"
 #include "window/dispatcher.hpp"
+#include "wireup/wire_up.hpp"
 
 namespace plumb::core {
 
@@ -27,7 +27,8 @@ Runtime::~Runtime() {
 }
 
 Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange, const Status& refusal) {
-  return wire_up(parts_->progress, exchange, refusal);
+  PLUMB_LET(joined, wire_up(parts_->progress, exchange, refusal));
+  return std::make_shared<Team>(parts_->progress, joined.roster, joined.rank, joined.context);
 }
 
 bool Runtime::serve() { return parts_->progress.poll_if_needed(); }

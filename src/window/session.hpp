@@ -4,7 +4,7 @@
 #include <deque>
 #include <memory>
 
-#include "team/engine.hpp"
+#include "engine/engine.hpp"
 #include "window/transfer.hpp"
 
 namespace plumb::core {

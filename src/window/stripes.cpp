@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/process.hpp"
-#include "team/backoff.hpp"
+#include "engine/backoff.hpp"
 
 namespace plumb::core {
 namespace {

@@ -51,7 +51,7 @@ struct Target {
   std::uint32_t completions_used = 0;
 
   // Under the engine's lock.
-  std::unique_ptr<CopyRoute> route;
+  std::unique_ptr<RemoteMemory> route;
   std::uint64_t last_operation = 0;  // Numbers in the peer's session.
   std::uint64_t last_fetch = 0;
   std::int32_t busy_index = -1;   // Its place among the ranks with incomplete operations.

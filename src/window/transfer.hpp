@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "datatype/cursor.hpp"
+#include "engine/engine.hpp"
 #include "kernels/copy.hpp"
-#include "team/engine.hpp"
 #include "window/access.hpp"
 
 namespace plumb::core {

@@ -29,7 +29,7 @@ Window::Window(Runtime& runtime, Team team, Flavor flavor)
       state_(std::make_unique<WindowState>(runtime, std::move(team))) {}
 
 Window::~Window() {
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   state_->dispatcher.responder().remove(context_);
   std::erase(state_->deferring_windows, this);
   if (state_->uses_messages) state_->progress.add_clients(-1);
@@ -69,13 +69,13 @@ void Window::do_duties() {
 // Another thread of this process may have written the window for a peer. It did so under the
 // engine's lock, so taking that orders its writes before the program's reads.
 void Window::see_served_updates() {
-  if (state_->uses_messages) state_->progress.poll(state_->progress.lock());
+  if (state_->uses_messages) state_->progress.poll(state_->engine.lock());
 }
 
 // The other way round. A peer's next message is ordered after the program's accesses through that
 // peer, which is true of the processor but more than C++ or ThreadSanitizer knows.
 void Window::publish_own_accesses() {
-  if (state_->uses_messages) const Lock lock = state_->progress.lock();
+  if (state_->uses_messages) const Lock lock = state_->engine.lock();
 }
 
 void Window::sync() {
@@ -100,14 +100,14 @@ Result<Segment> Window::shared_segment(int rank) const {
 }
 
 Hints Window::hints() const {
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   return state_->hints;
 }
 
 Status Window::set_hints(const InfoEntries& info, const Status& refusal) {
   Result<Hints> updated = refusal.ok() ? update_hints(hints(), info) : refusal;
   PLUMB_TRY(state_->team.agree(updated.status()));
-  const Lock lock = state_->progress.lock();
+  const Lock lock = state_->engine.lock();
   state_->hints = std::move(*updated);
   state_->may_bounce = state_->hints.misaligned_atomics == MisalignedAtomics::bounce;
   return {};

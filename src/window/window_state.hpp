@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
+#include "engine/wait.hpp"
 #include "memory/segment.hpp"
-#include "team/wait.hpp"
 #include "window/deferred_lock.hpp"
 #include "window/dispatcher.hpp"
 #include "window/peer_heaps.hpp"
@@ -43,7 +43,7 @@ struct WindowState {
   std::vector<int> mapped_ranks;        // Those whose Control this process can address.
   bool uses_messages = false;           // For operations or locks, in either direction.
   bool audited = false;
-  std::vector<std::unique_ptr<Exposure>> exposures;
+  std::vector<std::unique_ptr<Registration>> exposures;
   std::map<int, ByteString> copy_keys;  // By rank, where its transport needs one.
 
   std::atomic<bool> may_bounce = false;

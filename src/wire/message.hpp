@@ -13,9 +13,9 @@
 namespace plumb::core {
 
 enum class MessageKind : std::uint8_t {
-  ping,        // Opens a connection, so that its loss is noticed.
-  obituary,    // argument: a process whose end broke a wait of the sender.
-  collective,  // argument: the letter's length; payload: its next piece.
+  ping,            // Opens a connection, so that its loss is noticed.
+  failure_notice,  // argument: a process whose end broke a wait of the sender.
+  collective,      // argument: the message's length; payload: its next piece.
 
   // offset and argument: the first byte and the number of bytes in the target's window. With
   // kScattered, offset is instead the number of WireRuns at the front of the payload.
@@ -40,9 +40,9 @@ enum class MessageKind : std::uint8_t {
 
 inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.
 inline constexpr std::uint8_t kScattered = 2;
-inline constexpr std::uint8_t kMayBounce = 4;  // A misaligned atomic target is allowed.
-inline constexpr std::uint8_t kExclusive = 8;  // The kind of lock that is taken or released.
-inline constexpr std::uint8_t kSenior = 16;    // Of lock: has waited, and passes newcomers.
+inline constexpr std::uint8_t kMayBounce = 4;   // A misaligned atomic target is allowed.
+inline constexpr std::uint8_t kExclusive = 8;   // The kind of lock that is taken or released.
+inline constexpr std::uint8_t kHasWaited = 16;  // Of lock: has waited, and passes newcomers.
 // Of an operation: try the lock, and do nothing if that fails. The reply has the verdict.
 inline constexpr std::uint8_t kLockFirst = 32;
 inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.

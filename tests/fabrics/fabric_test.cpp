@@ -25,11 +25,11 @@ class Fabrics : public testing::TestWithParam<TransportId> {
     while (true) run_for({&own}, 1s);
   }
 
-  static void copy(Station& origin, Station& target, CopyRoute& route, Direction direction,
+  static void copy(Station& origin, Station& target, RemoteMemory& memory, Direction direction,
                    std::span<const CopyPiece> pieces) {
     ASSERT_TRUE(run_until({&origin, &target}, [&] {
-      pieces = pieces.subspan(must(route.start(direction, pieces)));
-      return pieces.empty() && must(route.settle());
+      pieces = pieces.subspan(must(memory.start(direction, pieces)));
+      return pieces.empty() && must(memory.settle());
     }));
   }
 };
@@ -72,8 +72,8 @@ TEST_P(Fabrics, MoreCopiesThanTheQueueHoldsAreVisibleOnceSettled) {
   ByteString source = pattern(kPieces * kPieceBytes);
   ByteString window(source.size() + 3);
   ByteString result(source.size());
-  const auto exposure = must(b.transport().expose(Bytes(window).subspan(1)));
-  const auto route = must(a.transport().route_to(b.card().contact(), exposure->key()));
+  const auto registration = must(b.transport().register_memory(Bytes(window).subspan(1)));
+  const auto memory = must(a.transport().open_remote(b.card().contact(), registration->key()));
 
   const auto pieces_of = [&](ByteString& local) {
     std::vector<CopyPiece> pieces;
@@ -82,9 +82,9 @@ TEST_P(Fabrics, MoreCopiesThanTheQueueHoldsAreVisibleOnceSettled) {
     }
     return pieces;
   };
-  copy(a, b, *route, Direction::put, pieces_of(source));
+  copy(a, b, *memory, Direction::put, pieces_of(source));
   EXPECT_TRUE(std::equal(source.begin(), source.end(), window.begin() + 3));
-  copy(a, b, *route, Direction::get, pieces_of(result));
+  copy(a, b, *memory, Direction::get, pieces_of(result));
   EXPECT_TRUE(result == source);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "team/reassembler.hpp"
+#include "engine/reassembler.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace plumb::core {

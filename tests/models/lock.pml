@@ -22,11 +22,11 @@ byte reading[2];
 byte writing[2];
 bool message;
 
-#define IS_GATED(r, exclusive) (exclusive -> !senior && writers_gate[r] : readers_gate[r])
+#define IS_GATED(r, exclusive) (exclusive -> !has_waited && writers_gate[r] : readers_gate[r])
 #define IS_FREE(word, exclusive) (exclusive -> word == 0 : word != WRITER)
 #define TAKEN(word, exclusive) (exclusive -> WRITER : word + 1)
 
-#define LOCALS bool granted, senior; byte spells, seen
+#define LOCALS bool granted, has_waited; byte spells, seen
 
 inline set_gates(r, exclusive, closed) {
   writers_gate[r] = closed;
@@ -49,7 +49,7 @@ inline try_acquire(r, exclusive) {
       fi
     }
 #endif
-    if :: granted && senior -> set_gates(r, exclusive, false) :: else fi
+    if :: granted && has_waited -> set_gates(r, exclusive, false) :: else fi
   fi
 }
 
@@ -60,11 +60,11 @@ inline acquire(r, exclusive) {
     :: granted -> break
     :: !granted && !IS_GATED(r, exclusive) && IS_FREE(holders[r], exclusive)
     :: !granted && !IS_FREE(holders[r], exclusive) && spells < SPELLS ->
-      atomic { senior = true; spells++ }
+      atomic { has_waited = true; spells++ }
       set_gates(r, exclusive, true)
     fi
   od;
-  atomic { senior = false; granted = false }
+  atomic { has_waited = false; granted = false }
 }
 
 inline release(r, exclusive) { holders[r] = (exclusive -> 0 : holders[r] - 1) }

@@ -22,7 +22,7 @@ class Strict : public testing::TestWithParam<Alignment>, protected Receiver {
 
   std::size_t put(std::size_t from, std::size_t to, std::size_t bytes) {
     const CopyPiece piece{&source[from], address_of(window.data()) + to, bytes};
-    return must(route->start(Direction::put, {&piece, 1}));
+    return must(memory->start(Direction::put, {&piece, 1}));
   }
 
   alignas(64) std::array<std::byte, 256> source{};
@@ -31,23 +31,23 @@ class Strict : public testing::TestWithParam<Alignment>, protected Receiver {
   const Settings settings{};
   const std::unique_ptr<Transport> nic = must(open_strict(GetParam(), {ProcessId{1}, settings}));
   const ByteString entry = must(nic->address(Scope::node));
-  const std::unique_ptr<CopyRoute> route =
-      must(nic->route_to({ProcessId{1}, true, entry}, must(nic->expose(window))->key()));
+  const std::unique_ptr<RemoteMemory> memory = must(
+      nic->open_remote({ProcessId{1}, true, entry}, must(nic->register_memory(window))->key()));
 };
 
 TEST_P(Strict, AbortsOnWhatANicWouldRefuse) {
   EXPECT_DEATH(put(unit / 2, 0, unit), "misaligned buffer");
   EXPECT_DEATH(put(0, unit / 2, unit), "misaligned address");
   EXPECT_DEATH(put(0, 0, unit + unit / 2), "misaligned length");
-  EXPECT_DEATH(put(0, window.size() - unit, 2 * unit), "outside the exposure");
+  EXPECT_DEATH(put(0, window.size() - unit, 2 * unit), "outside the registration");
 }
 
 TEST_P(Strict, CopiesOnlyWhenPolled) {
   ASSERT_EQ(put(0, unit, unit), 1);
   source[0] = std::byte{7};
-  EXPECT_FALSE(must(route->settle()));
+  EXPECT_FALSE(must(memory->settle()));
   EXPECT_TRUE(nic->poll(*this));
-  EXPECT_TRUE(must(route->settle()));
+  EXPECT_TRUE(must(memory->settle()));
   EXPECT_EQ(window[unit], std::byte{7});
 }
 

@@ -21,7 +21,7 @@ void insist(bool holds, std::string_view complaint, std::uint64_t value) {
   std::abort();
 }
 
-class Bounds final : public Exposure {
+class Bounds final : public Registration {
  public:
   explicit Bounds(Bytes memory) : memory_(memory) {}
   ByteString key() const override {
@@ -35,25 +35,25 @@ class Bounds final : public Exposure {
   Bytes memory_;
 };
 
-class StrictRoute;
+class StrictMemory;
 
 struct QueuedCopy {
-  StrictRoute* route;
+  StrictMemory* memory;
   Direction direction;
   CopyPiece piece;
 };
 
-class StrictRoute final : public CopyRoute {
+class StrictMemory final : public RemoteMemory {
  public:
-  StrictRoute(std::vector<QueuedCopy>& queue, Alignment alignment, std::unique_ptr<CopyRoute> cma,
-              WireReader key)
+  StrictMemory(std::vector<QueuedCopy>& queue, Alignment alignment,
+               std::unique_ptr<RemoteMemory> cma, WireReader key)
       : queue_(queue),
         alignment_(alignment),
         cma_(std::move(cma)),
         base_(key.get<std::uint64_t>()),
         size_(key.get<std::uint64_t>()) {}
-  ~StrictRoute() override {
-    insist(pending_ == 0, "a route ended with copies under way", pending_);
+  ~StrictMemory() override {
+    insist(pending_ == 0, "remote memory was closed with copies under way", pending_);
   }
 
   Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) override {
@@ -85,12 +85,12 @@ class StrictRoute final : public CopyRoute {
     insist(alignment_.divides(piece.bytes), "misaligned length", piece.bytes);
     insist(piece.bytes > 0, "empty copy", piece.remote);
     insist(piece.bytes <= size_ && piece.remote - base_ <= size_ - piece.bytes,
-           "copy outside the exposure", piece.remote);
+           "copy outside the registration", piece.remote);
   }
 
   std::vector<QueuedCopy>& queue_;
   Alignment alignment_;
-  std::unique_ptr<CopyRoute> cma_;
+  std::unique_ptr<RemoteMemory> cma_;
   std::uint64_t base_;
   std::uint64_t size_;
   std::size_t pending_ = 0;
@@ -104,7 +104,8 @@ class StrictTransport final : public Transport {
       : alignment_(alignment), tcp_(std::move(tcp)), cma_(std::move(cma)) {}
 
   Abilities abilities() const override {
-    return {.message = true, .copy = true, .needs_exposure = true, .copy_alignment = alignment_};
+    return {
+        .message = true, .copy = true, .needs_registration = true, .copy_alignment = alignment_};
   }
 
   Result<ByteString> address(Scope scope) override {
@@ -122,21 +123,21 @@ class StrictTransport final : public Transport {
     return tcp_->connect(split(peer).first);
   }
 
-  Result<std::unique_ptr<Exposure>> expose(Bytes memory) override {
-    insist(!memory.empty(), "empty exposure", address_of(memory.data()));
+  Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override {
+    insist(!memory.empty(), "empty registration", address_of(memory.data()));
     return std::make_unique<Bounds>(memory);
   }
 
-  Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes key) override {
-    PLUMB_LET(cma, cma_->route_to(split(peer).second, {}));
-    return std::make_unique<StrictRoute>(queue_, alignment_, std::move(cma), WireReader(key));
+  Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer, ConstBytes key) override {
+    PLUMB_LET(cma, cma_->open_remote(split(peer).second, {}));
+    return std::make_unique<StrictMemory>(queue_, alignment_, std::move(cma), WireReader(key));
   }
 
   // One copy a call, the newest first, so that messages overtake copies and copies each other.
   bool poll(Receiver& receiver) override {
     const bool received = tcp_->poll(receiver);
     if (queue_.empty()) return received;
-    queue_.back().route->perform(queue_.back());
+    queue_.back().memory->perform(queue_.back());
     queue_.pop_back();
     return true;
   }

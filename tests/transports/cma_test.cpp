@@ -13,7 +13,7 @@ class Cma : public testing::Test {
  protected:
   std::uint64_t remote_at(std::size_t offset) const { return address_of(memory.data()) + offset; }
   Status copy(Direction direction, std::span<const CopyPiece> pieces) {
-    PLUMB_LET(started, route->start(direction, pieces));
+    PLUMB_LET(started, opened->start(direction, pieces));
     EXPECT_EQ(started, pieces.size());
     return {};
   }
@@ -26,7 +26,8 @@ class Cma : public testing::Test {
   const ByteString memory = pattern(32 * kKiB);
   Station own{TransportId::cma};
   Remote remote{TransportId::cma, [](Station&) {}};
-  std::unique_ptr<CopyRoute> route = must(own.transport().route_to(remote.card().contact(), {}));
+  std::unique_ptr<RemoteMemory> opened =
+      must(own.transport().open_remote(remote.card().contact(), {}));
 };
 
 TEST_F(Cma, PutsTouchOnlyTheirBytesAtEveryOffset) {

@@ -86,11 +86,11 @@ TEST_F(Shm, AWriteUnderWayShortensSleepWithoutSpinning) {
 
 TEST_F(Shm, PeersSeeWhetherAProcessPolls) {
   const Stream& stream = a.stream_to(b.card());
-  EXPECT_FALSE(stream.attentive());
-  b.transport().set_attentive(true);
-  EXPECT_TRUE(stream.attentive());
-  b.transport().set_attentive(false);
-  EXPECT_FALSE(stream.attentive());
+  EXPECT_FALSE(stream.peer_is_polling());
+  b.transport().set_polling(true);
+  EXPECT_TRUE(stream.peer_is_polling());
+  b.transport().set_polling(false);
+  EXPECT_FALSE(stream.peer_is_polling());
 }
 
 TEST_F(Shm, ProbeRefusesAnotherNodeAndAnotherFile) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "team/outbox.hpp"
-#include "team/reassembler.hpp"
+#include "engine/outbox.hpp"
+#include "engine/reassembler.hpp"
 
 namespace plumb::core {
 

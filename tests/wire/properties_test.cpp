@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "team/reassembler.hpp"
+#include "engine/reassembler.hpp"
 #include "tests/wire/bytes.hpp"
 #include "wire/address.hpp"
 

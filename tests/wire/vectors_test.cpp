@@ -131,12 +131,12 @@ TEST(WireVectors, MessageHeader) {
 
 TEST(WireVectors, KindsAndFlags) {
   using enum MessageKind;
-  const std::array kinds{ping,           obituary,         collective, put,   get,    accumulate,
+  const std::array kinds{ping,           failure_notice,   collective, put,   get,    accumulate,
                          get_accumulate, compare_and_swap, sync,       lock,  unlock, post,
                          complete,       find_region,      help,       reply, fault};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
-  EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kSenior, kLockFirst,
+  EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kHasWaited, kLockFirst,
                           kUnlockAfter}),
               testing::ElementsAre(1, 2, 4, 8, 16, 32, 64));
 }

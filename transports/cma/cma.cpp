@@ -92,9 +92,9 @@ bool under_memcheck() {
   return preloaded != nullptr && std::strstr(preloaded, "vgpreload_memcheck") != nullptr;
 }
 
-class CmaRoute final : public CopyRoute {
+class CmaMemory final : public RemoteMemory {
  public:
-  explicit CmaRoute(pid_t pid) : pid_(pid) {}
+  explicit CmaMemory(pid_t pid) : pid_(pid) {}
 
   Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) override {
     PLUMB_TRY(copy_across(pid_, direction, pieces));
@@ -134,9 +134,10 @@ class CmaTransport final : public Transport {
                 entry.pid);
   }
 
-  Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes /*key*/) override {
+  Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer,
+                                                    ConstBytes /*key*/) override {
     PLUMB_LET(entry, decode_cma_entry(peer.entry));
-    return std::make_unique<CmaRoute>(entry.pid);
+    return std::make_unique<CmaMemory>(entry.pid);
   }
 
  private:

@@ -146,7 +146,7 @@ void Channel::deliver(ConstBytes packet, Receiver& receiver) {
   }
 }
 
-bool Channel::tend() {
+bool Channel::advance() {
   if (!failure().ok()) return true;
   if (heard_goodbye_) {
     // Goodbyes that cross answer each other, and the peer may have ended by now.

@@ -54,12 +54,12 @@ class Channel {
   Result<std::size_t> write(std::span<const ConstBytes> pieces);
   void accept(ConstBytes packet, Receiver& receiver);
   // Sends an acknowledgement or a goodbye if one is due. False if it must be called again.
-  bool tend();
+  bool advance();
 
   // Whether no packet has gone either way, though one was offered.
   bool is_connecting() const { return offered_ && !talked(); }
 
-  // From now on tend() says goodbye, if the two have talked.
+  // From now on advance() says goodbye, if the two have talked.
   void leave() { leaving_ = true; }
   // Whether the peer has all that was written, or no longer wants it.
   bool has_left() const;
@@ -81,7 +81,7 @@ class Channel {
   bool same_node_ = false;
   ByteString entry_;
   std::unique_ptr<Link> link_;
-  std::shared_ptr<Tally> sends_ = std::make_shared<Tally>();
+  BatchPtr sends_ = std::make_shared<Batch>();
   Status failure_;
 
   std::uint64_t sent_ = 0;

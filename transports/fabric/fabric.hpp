@@ -22,10 +22,10 @@ inline Status broken_link(std::string_view library, std::string_view report) {
 
 // Operations under way, and the first failure among those that ended. Each operation shares it,
 // because one to a dead peer can outlive whoever started it.
-struct Tally {
+struct Batch {
   std::size_t pending = 0;
   Status failure;
-  bool abandoned = false;  // Its route has ended.
+  bool abandoned = false;  // Its RemoteMemory has ended.
 
   void end(const Status& outcome) {
     --pending;
@@ -33,14 +33,16 @@ struct Tally {
   }
 };
 
-// The way to one peer. It ends after its routes and before its fabric.
+using BatchPtr = std::shared_ptr<Batch>;
+
+// The way to one peer. It ends after its remote memories and before its fabric.
 class Link {
  public:
   virtual ~Link() = default;
 
   // Sends the first `bytes` of the fabric's blank packet. False is back-pressure.
-  virtual Result<bool> send(std::size_t bytes, const std::shared_ptr<Tally>& tally) = 0;
-  virtual Result<std::unique_ptr<CopyRoute>> route(ConstBytes key) = 0;
+  virtual Result<bool> send(std::size_t bytes, const BatchPtr& batch) = 0;
+  virtual Result<std::unique_ptr<RemoteMemory>> open_remote(ConstBytes key) = 0;
 };
 
 class PacketSink {
@@ -59,7 +61,7 @@ class Fabric {
   virtual ConstBytes address() const = 0;
   virtual Status probe(ConstBytes address) const = 0;
   virtual Result<std::unique_ptr<Link>> link(ConstBytes address, bool same_node) = 0;
-  virtual Result<std::unique_ptr<Exposure>> expose(Bytes memory) = 0;
+  virtual Result<std::unique_ptr<Registration>> register_memory(Bytes memory) = 0;
 
   // Where to write the next packet to send; empty while all are under way.
   virtual Bytes blank_packet() = 0;

@@ -34,7 +34,7 @@ class FabricTransport final : public Transport, private PacketSink {
         bell_(std::move(bell)) {}
 
   Abilities abilities() const override {
-    return {.message = true, .copy = true, .needs_exposure = true};
+    return {.message = true, .copy = true, .needs_registration = true};
   }
 
   Result<ByteString> address(Scope scope) override {
@@ -77,23 +77,23 @@ class FabricTransport final : public Transport, private PacketSink {
     return std::make_unique<ChannelStream>(*this, partner(peer));
   }
 
-  Result<std::unique_ptr<Exposure>> expose(Bytes memory) override {
-    return home_.fabric->expose(memory);
+  Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override {
+    return home_.fabric->register_memory(memory);
   }
 
-  Result<std::unique_ptr<CopyRoute>> route_to(const Contact& peer, ConstBytes key) override {
-    return std::make_unique<LazyRoute>(*this, partner(peer).channel, key);
+  Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer, ConstBytes key) override {
+    return std::make_unique<LazyMemory>(*this, partner(peer).channel, key);
   }
 
   bool poll(Receiver& receiver) override {
     if (home_.fabric == nullptr) return false;
     receiver_ = &receiver;
-    const bool stirred = std::exchange(stirred_, false);
+    const bool woken = std::exchange(woken_by_traffic_, false);
     const bool worked = poll_fabric();
     if (++polls_ >= kPollsPerLifelinePoll && (!worked || polls_ >= 2 * kPollsPerLifelinePoll)) {
       poll_lifelines();
     }
-    return (!needy_.empty() && tend_partners()) || worked || stirred;
+    return (!unfinished_.empty() && advance_partners()) || worked || woken;
   }
 
   Sleep prepare_to_sleep() override {
@@ -123,7 +123,7 @@ class FabricTransport final : public Transport, private PacketSink {
     // A software provider serves a peer's copy without a word. More are likely, so it counts as
     // work.
     epoll_event event{};
-    stirred_ |= !rang_ && ::epoll_wait(events_.get(), &event, 1, 0) > 0;
+    woken_by_traffic_ |= !rang_ && ::epoll_wait(events_.get(), &event, 1, 0) > 0;
     if (--sleepers_ > 0) return;
     sleeps_deeply_ = false;
     eventfd_t rings = 0;
@@ -136,7 +136,7 @@ class FabricTransport final : public Transport, private PacketSink {
     bool all_left = true;
     for (auto& [id, other] : partners_) {
       other.channel.leave();
-      if (!other.channel.tend()) note_need(other);
+      if (!other.channel.advance()) mark_unfinished(other);
       if (other.channel.has_left()) continue;
       all_left = false;
       if (waited > kGoodbyePatience) watch(other.channel);
@@ -158,7 +158,7 @@ class FabricTransport final : public Transport, private PacketSink {
   struct Partner {
     Partner(Home& home, ProcessId id) : channel(home, id) {}
     Channel channel;
-    bool needy = false;  // It is in needy_.
+    bool unfinished = false;  // It is in unfinished_.
     bool reported_lost = false;
   };
 
@@ -168,7 +168,7 @@ class FabricTransport final : public Transport, private PacketSink {
 
     Result<std::size_t> write(std::span<const ConstBytes> pieces) override {
       Result<std::size_t> taken = to_.channel.write(pieces);
-      if (!to_.channel.failure().ok()) owner_.note_need(to_);
+      if (!to_.channel.failure().ok()) owner_.mark_unfinished(to_);
       owner_.note_attempt(/*refused=*/*taken == 0);
       return taken;
     }
@@ -179,27 +179,27 @@ class FabricTransport final : public Transport, private PacketSink {
   };
 
   // Opens the link at the first copy: most windows never touch most peers.
-  class LazyRoute final : public CopyRoute {
+  class LazyMemory final : public RemoteMemory {
    public:
-    LazyRoute(FabricTransport& owner, Channel& channel, ConstBytes key)
+    LazyMemory(FabricTransport& owner, Channel& channel, ConstBytes key)
         : owner_(owner), channel_(channel), key_(key.begin(), key.end()) {}
 
     Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) override {
       PLUMB_TRY(channel_.failure());
-      if (route_ == nullptr) {
+      if (remote_ == nullptr) {
         PLUMB_LET(link, channel_.link());
-        PLUMB_LET(route, link->route(key_));
-        route_ = std::move(route);
+        PLUMB_LET(memory, link->open_remote(key_));
+        remote_ = std::move(memory);
         key_ = ByteString();
       }
-      Result<std::size_t> started = route_->start(direction, pieces);
+      Result<std::size_t> started = remote_->start(direction, pieces);
       owner_.note_attempt(/*refused=*/started.ok() && *started < pieces.size());
       return started;
     }
 
     Result<bool> settle() override {
-      if (route_ == nullptr) return true;
-      PLUMB_LET(settled, route_->settle());
+      if (remote_ == nullptr) return true;
+      PLUMB_LET(settled, remote_->settle());
       if (settled) return true;
       PLUMB_TRY(channel_.failure());
       owner_.note_attempt(/*refused=*/false);
@@ -210,7 +210,7 @@ class FabricTransport final : public Transport, private PacketSink {
     FabricTransport& owner_;
     Channel& channel_;
     ByteString key_;
-    std::unique_ptr<CopyRoute> route_;
+    std::unique_ptr<RemoteMemory> remote_;
   };
 
   Partner& partner(ProcessId id) { return partners_.try_emplace(id, home_, id).first->second; }
@@ -220,19 +220,19 @@ class FabricTransport final : public Transport, private PacketSink {
     return found;
   }
 
-  bool is_sending() const { return !needy_.empty() || home_.fabric->has_operations(); }
+  bool is_sending() const { return !unfinished_.empty() || home_.fabric->has_operations(); }
 
-  void note_need(Partner& other) {
-    if (!std::exchange(other.needy, true)) needy_.push_back(&other);
+  void mark_unfinished(Partner& other) {
+    if (!std::exchange(other.unfinished, true)) unfinished_.push_back(&other);
   }
 
   // A thread that fell asleep before this operation must start napping, to keep it moving.
   void note_attempt(bool refused) {
     refused_ |= refused;
-    if (sleeps_deeply_ && (refused || is_sending())) rouse();
+    if (sleeps_deeply_ && (refused || is_sending())) wake_sleepers();
   }
 
-  void rouse() {
+  void wake_sleepers() {
     sleeps_deeply_ = false;
     rang_ = true;
     ::eventfd_write(bell_.get(), 1);
@@ -245,8 +245,9 @@ class FabricTransport final : public Transport, private PacketSink {
     peer.entry = entry->lifeline;
     lifelines_.watch(peer);
     polls_ = std::max(polls_, kPollsPerLifelinePoll);
-    if (!channel.failure().ok()) note_need(partner(peer.process));  // A send has failed since.
-    if (sleeps_deeply_) rouse();
+    if (!channel.failure().ok())
+      mark_unfinished(partner(peer.process));  // A send has failed since.
+    if (sleeps_deeply_) wake_sleepers();
   }
 
   void arrived(ConstBytes packet) override {
@@ -254,12 +255,12 @@ class FabricTransport final : public Transport, private PacketSink {
     Partner& from = partner(read_packet_header(packet).from);
     if (from.reported_lost) return;
     from.channel.accept(packet, *receiver_);
-    note_need(from);
+    mark_unfinished(from);
   }
 
   void lose(Partner& other, const Status& why) {
     other.channel.give_up(why);
-    note_need(other);
+    mark_unfinished(other);
   }
 
   bool poll_fabric() {
@@ -275,14 +276,14 @@ class FabricTransport final : public Transport, private PacketSink {
   }
 
   // Returns whether it reported a loss.
-  bool tend_partners() {
+  bool advance_partners() {
     std::vector<Partner*> gone;
-    std::erase_if(needy_, [&gone](Partner* other) {
-      other->needy = !other->channel.tend();
+    std::erase_if(unfinished_, [&gone](Partner* other) {
+      other->unfinished = !other->channel.advance();
       if (!other->channel.failure().ok() && !other->reported_lost) gone.push_back(other);
-      return !other->needy;
+      return !other->unfinished;
     });
-    if (sleeps_deeply_ && is_sending()) rouse();
+    if (sleeps_deeply_ && is_sending()) wake_sleepers();
     if (gone.empty()) return false;
     for (unsigned i = 0; i < kPollsBeforeLoss && poll_fabric(); ++i) {
     }
@@ -299,9 +300,9 @@ class FabricTransport final : public Transport, private PacketSink {
   Scope scope_ = Scope::node;
   Lifelines lifelines_;
   std::unordered_map<ProcessId, Partner> partners_;
-  std::vector<Partner*> needy_;   // Those that may owe a packet, or whose loss is unreported.
-  Receiver* receiver_ = nullptr;  // Valid during poll().
-  unsigned polls_ = 0;            // Since the lifelines were polled.
+  std::vector<Partner*> unfinished_;  // Those that may owe a packet, or whose loss is unreported.
+  Receiver* receiver_ = nullptr;      // Valid during poll().
+  unsigned polls_ = 0;                // Since the lifelines were polled.
   std::optional<Clock::time_point> leaving_since_;
 
   Descriptor events_;  // An epoll set of wakers_.
@@ -311,8 +312,8 @@ class FabricTransport final : public Transport, private PacketSink {
   unsigned lifeline_sleepers_ = 0;
   bool sleeps_deeply_ = false;  // Some thread does, for longer than a nap.
   bool rang_ = false;
-  bool stirred_ = false;  // Traffic ended a sleep since the last poll.
-  bool refused_ = false;  // A write or a copy was, since the last sleep began.
+  bool woken_by_traffic_ = false;  // Traffic ended a sleep since the last poll.
+  bool refused_ = false;           // A write or a copy was, since the last sleep began.
 };
 
 }  // namespace

@@ -150,16 +150,16 @@ Bytes Endpoint::blank_packet() {
   return packets_.next()->bytes;
 }
 
-Result<bool> Endpoint::send(fi_addr_t peer, std::size_t bytes, const Tally& tally) {
+Result<bool> Endpoint::send(fi_addr_t peer, std::size_t bytes, const fabric::BatchPtr& batch) {
   Operation& operation = *operations_.take();
   operation.packet = packets_.take();
   const ssize_t returned =
       ::fi_send(endpoint_.get(), operation.packet, bytes, packet_descriptor_, peer, &operation);
-  return note_posted("fi_send", returned, operation, tally);
+  return note_posted("fi_send", returned, operation, batch);
 }
 
 Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t peer,
-                            const fi_rma_iov& remote, const Tally& tally) {
+                            const fi_rma_iov& remote, const fabric::BatchPtr& batch) {
   const bool puts = direction == Direction::put;
   const bool staged = registrar_.wants_local_regions() && remote.len <= fabric::kPacketBytes;
   if (operations_.next() == nullptr || (staged && packets_.next() == nullptr)) return false;
@@ -193,14 +193,14 @@ Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t pee
   const ssize_t returned =
       puts ? ::fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
            : ::fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
-  return note_posted(puts ? "fi_writemsg" : "fi_readmsg", returned, operation, tally);
+  return note_posted(puts ? "fi_writemsg" : "fi_readmsg", returned, operation, batch);
 }
 
 Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned, Operation& operation,
-                                   const Tally& tally) {
+                                   const fabric::BatchPtr& batch) {
   if (returned == 0) {
-    operation.tally = tally;
-    ++tally->pending;
+    operation.batch = batch;
+    ++batch->pending;
     return true;
   }
   release(operation);
@@ -227,11 +227,11 @@ void Endpoint::release(Operation& operation) {
 }
 
 void Endpoint::complete(Operation& operation, const Status& status) {
-  // A route that has ended no longer keeps its buffers.
-  if (status.ok() && !operation.result.empty() && !operation.tally->abandoned) {
+  // A RemoteMemory that has ended no longer keeps its buffers.
+  if (status.ok() && !operation.result.empty() && !operation.batch->abandoned) {
     std::memcpy(operation.result.data(), operation.packet, operation.result.size());
   }
-  operation.tally->end(status);
+  operation.batch->end(status);
   release(operation);
 }
 
@@ -243,7 +243,7 @@ Status Endpoint::take_error() {
   // Without a context it concerns a connection, whose operations each get an error of their own.
   auto* operation = static_cast<Operation*>(error.op_context);
   if (operation == nullptr) return {};
-  if (operation->tally == nullptr) {
+  if (operation->batch == nullptr) {
     unposted_.push_back(operation);  // Its sender died in mid-packet, which a lifeline will show.
   } else {
     complete(*operation, fabric::broken_link("libfabric", ::fi_strerror(std::abs(error.err))));
@@ -261,7 +261,7 @@ Result<bool> Endpoint::poll(fabric::PacketSink& sink) {
   }
   for (ssize_t i = 0; i < count; ++i) {
     auto& operation = *static_cast<Operation*>(entries[i].op_context);
-    if (operation.tally != nullptr) {
+    if (operation.batch != nullptr) {
       complete(operation, {});
     } else {
       sink.arrived(ConstBytes(operation.packet->bytes).first(entries[i].len));

@@ -15,8 +15,6 @@ namespace plumb::core::ofi {
 // One reliable, connectionless endpoint of libfabric, and the operations under way on it.
 class Endpoint final : public fabric::Fabric {
  public:
-  using Tally = std::shared_ptr<fabric::Tally>;
-
   static Result<std::unique_ptr<Fabric>> open(Scope scope, const Settings& settings);
   explicit Endpoint(Info info) : info_(std::move(info)) {}
   ~Endpoint() override;
@@ -24,8 +22,8 @@ class Endpoint final : public fabric::Fabric {
   ConstBytes address() const override { return address_; }
   Status probe(ConstBytes address) const override { return name_in(address).status(); }
   Result<std::unique_ptr<fabric::Link>> link(ConstBytes address, bool same_node) override;
-  Result<std::unique_ptr<Exposure>> expose(Bytes memory) override {
-    return registrar_.expose(memory);
+  Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override {
+    return registrar_.register_memory(memory);
   }
   Bytes blank_packet() override;
   Result<bool> poll(fabric::PacketSink& sink) override;
@@ -33,9 +31,9 @@ class Endpoint final : public fabric::Fabric {
   Sleep prepare_to_sleep() override;
 
   // For links. False is back-pressure.
-  Result<bool> send(fi_addr_t peer, std::size_t bytes, const Tally& tally);
+  Result<bool> send(fi_addr_t peer, std::size_t bytes, const fabric::BatchPtr& batch);
   Result<bool> copy(Direction direction, std::byte* local, fi_addr_t peer, const fi_rma_iov& remote,
-                    const Tally& tally);
+                    const fabric::BatchPtr& batch);
   std::size_t largest_copy() const { return info_->ep_attr->max_msg_size; }
   const Registrar& registrar() const { return registrar_; }
 
@@ -45,7 +43,7 @@ class Endpoint final : public fabric::Fabric {
   // Its address is the context of a call.
   struct Operation {
     fi_context2 reserved{};  // Comes first: under FI_CONTEXT and FI_CONTEXT2 it is the provider's.
-    Tally tally;             // Null for a receive.
+    fabric::BatchPtr batch;  // Null for a receive.
     fabric::Packet* packet = nullptr;
     Bytes result;          // Where a get that was staged in the packet belongs.
     Owned<fid_mr> region;  // Of the program's buffer, for this operation only.
@@ -58,7 +56,7 @@ class Endpoint final : public fabric::Fabric {
 
   Status post_receives();
   Result<bool> note_posted(std::string_view call, ssize_t returned, Operation& operation,
-                           const Tally& tally);
+                           const fabric::BatchPtr& batch);
   void release(Operation& operation);
   void complete(Operation& operation, const Status& status);
   Status take_error();

@@ -5,15 +5,15 @@
 namespace plumb::core::ofi {
 namespace {
 
-class RmaRoute final : public CopyRoute {
+class RmaMemory final : public RemoteMemory {
  public:
-  RmaRoute(Endpoint& endpoint, fi_addr_t peer) : endpoint_(endpoint), peer_(peer) {}
-  ~RmaRoute() override { tally_->abandoned = true; }
+  RmaMemory(Endpoint& endpoint, fi_addr_t peer) : endpoint_(endpoint), peer_(peer) {}
+  ~RmaMemory() override { batch_->abandoned = true; }
 
   Status import(ConstBytes key) { return endpoint_.registrar().import(key, region_); }
 
   Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) override {
-    PLUMB_TRY(tally_->failure);
+    PLUMB_TRY(batch_->failure);
     std::size_t started = 0;
     for (; started < pieces.size(); ++started) {
       // A piece is taken once it is begun, so the one before must be wholly posted first.
@@ -33,8 +33,8 @@ class RmaRoute final : public CopyRoute {
 
   Result<bool> settle() override {
     PLUMB_TRY(post_rest());
-    if (tally_->pending > 0 || rest_.bytes > 0) return false;
-    PLUMB_TRY(tally_->failure);
+    if (batch_->pending > 0 || rest_.bytes > 0) return false;
+    PLUMB_TRY(batch_->failure);
     return true;
   }
 
@@ -44,7 +44,7 @@ class RmaRoute final : public CopyRoute {
     while (rest_.bytes > 0) {
       const std::size_t bytes = std::min<std::uint64_t>(rest_.bytes, endpoint_.largest_copy());
       const fi_rma_iov remote{region_.target_of(rest_.remote), bytes, region_.key()};
-      PLUMB_LET(posted, endpoint_.copy(rest_direction_, rest_.local, peer_, remote, tally_));
+      PLUMB_LET(posted, endpoint_.copy(rest_direction_, rest_.local, peer_, remote, batch_));
       if (!posted) break;
       rest_ = {rest_.local + bytes, rest_.remote + bytes, rest_.bytes - bytes};
     }
@@ -54,7 +54,7 @@ class RmaRoute final : public CopyRoute {
   Endpoint& endpoint_;
   fi_addr_t peer_;
   RemoteRegion region_;
-  Endpoint::Tally tally_ = std::make_shared<fabric::Tally>();
+  fabric::BatchPtr batch_ = std::make_shared<fabric::Batch>();
   CopyPiece rest_;  // What is not yet posted of the latest piece.
   Direction rest_direction_ = Direction::put;
 };
@@ -63,14 +63,14 @@ class AddressLink final : public fabric::Link {
  public:
   AddressLink(Endpoint& endpoint, fi_addr_t peer) : endpoint_(endpoint), peer_(peer) {}
 
-  Result<bool> send(std::size_t bytes, const Endpoint::Tally& tally) override {
-    return endpoint_.send(peer_, bytes, tally);
+  Result<bool> send(std::size_t bytes, const fabric::BatchPtr& batch) override {
+    return endpoint_.send(peer_, bytes, batch);
   }
 
-  Result<std::unique_ptr<CopyRoute>> route(ConstBytes key) override {
-    auto route = std::make_unique<RmaRoute>(endpoint_, peer_);
-    PLUMB_TRY(route->import(key));
-    return route;
+  Result<std::unique_ptr<RemoteMemory>> open_remote(ConstBytes key) override {
+    auto memory = std::make_unique<RmaMemory>(endpoint_, peer_);
+    PLUMB_TRY(memory->import(key));
+    return memory;
   }
 
  private:

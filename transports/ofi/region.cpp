@@ -9,9 +9,9 @@
 namespace plumb::core::ofi {
 namespace {
 
-class RegionExposure final : public Exposure {
+class RegionRegistration final : public Registration {
  public:
-  RegionExposure(Owned<fid_mr> region, ByteString key)
+  RegionRegistration(Owned<fid_mr> region, ByteString key)
       : region_(std::move(region)), key_(std::move(key)) {}
   ByteString key() const override { return key_; }
 
@@ -54,7 +54,7 @@ Result<Owned<fid_mr>> Registrar::make_region(Bytes memory, std::uint64_t access)
 
 // The key holds the memory's address, the number by which copies name its first byte, and the
 // provider's key.
-Result<std::unique_ptr<Exposure>> Registrar::expose(Bytes memory) {
+Result<std::unique_ptr<Registration>> Registrar::register_memory(Bytes memory) {
   PLUMB_LET(region, make_region(memory, FI_REMOTE_READ | FI_REMOTE_WRITE));
   const std::uint64_t address = address_of(memory.data());
   std::uint64_t base = has(FI_MR_VIRT_ADDR) ? address : 0;
@@ -65,7 +65,7 @@ Result<std::unique_ptr<Exposure>> Registrar::expose(Bytes memory) {
   } else {
     key.put(address).put(base).put(::fi_mr_key(region.get()));
   }
-  return std::make_unique<RegionExposure>(std::move(region), key.take());
+  return std::make_unique<RegionRegistration>(std::move(region), key.take());
 }
 
 Status Registrar::import(ConstBytes key, RemoteRegion& region) const {

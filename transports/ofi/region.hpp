@@ -9,7 +9,7 @@
 
 namespace plumb::core::ofi {
 
-// A peer's exposure, as this process names it in a copy.
+// A peer's registration, as this process names it in a copy.
 class RemoteRegion {
  public:
   RemoteRegion(const RemoteRegion&) = delete;
@@ -36,8 +36,8 @@ class Registrar {
   bool wants_local_regions() const { return has(FI_MR_LOCAL); }
 
   Result<Owned<fid_mr>> make_region(Bytes memory, std::uint64_t access);
-  Result<std::unique_ptr<Exposure>> expose(Bytes memory);
-  // `key` is a peer's Exposure::key().
+  Result<std::unique_ptr<Registration>> register_memory(Bytes memory);
+  // `key` is a peer's Registration::key().
   Status import(ConstBytes key, RemoteRegion& region) const;
 
  private:

@@ -13,7 +13,7 @@ namespace plumb::core::shm {
 // The memory that a process shares with every peer on its node.
 struct Inbox {
   // Written by the owner alone, and rarely, so peers read them from their own caches.
-  alignas(kLineBytes) std::atomic<bool> attentive;
+  alignas(kLineBytes) std::atomic<bool> polling;
   std::atomic<bool> finished;
 
   Ring ring;

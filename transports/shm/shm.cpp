@@ -63,10 +63,10 @@ class ShmTransport final : public Transport {
   Sleep prepare_to_sleep() override;
   void woke() override;
 
-  void set_attentive(bool polling) override {
+  void set_polling(bool polling) override {
     // Relaxed: a hint. A store of the same value would still take the line from every peer.
-    if (inbox_->attentive.load(std::memory_order_relaxed) == polling) return;
-    inbox_->attentive.store(polling, std::memory_order_relaxed);
+    if (inbox_->polling.load(std::memory_order_relaxed) == polling) return;
+    inbox_->polling.store(polling, std::memory_order_relaxed);
   }
 
   bool finish() override {
@@ -106,7 +106,7 @@ class ShmTransport::ShmStream final : public Stream {
  public:
   ShmStream(ShmTransport& owner, const MappedInbox& inbox, Doorbell doorbell)
       : owner_(owner),
-        attentive_(inbox->attentive),
+        polling_(inbox->polling),
         producer_(inbox->ring, owner.self_),
         doorbell_(std::move(doorbell)) {}
   ~ShmStream() override { set_stalled(false); }
@@ -129,7 +129,7 @@ class ShmTransport::ShmStream final : public Stream {
   }
 
   // Relaxed: a hint.
-  bool attentive() const override { return attentive_.load(std::memory_order_relaxed); }
+  bool peer_is_polling() const override { return polling_.load(std::memory_order_relaxed); }
 
  private:
   void set_stalled(bool stalled) {
@@ -142,7 +142,7 @@ class ShmTransport::ShmStream final : public Stream {
   }
 
   ShmTransport& owner_;
-  const std::atomic<bool>& attentive_;
+  const std::atomic<bool>& polling_;
   Producer producer_;
   Doorbell doorbell_;
   bool stalled_ = false;

@@ -10,7 +10,7 @@ ByteString copy_of(const void* data, std::size_t size) {
   return {bytes, bytes + size};
 }
 
-class MappedMemory final : public Exposure {
+class MappedMemory final : public Registration {
  public:
   MappedMemory(ucp_context_h context, ucp_mem_h memory) : context_(context), memory_(memory) {}
   MappedMemory(const MappedMemory&) = delete;
@@ -113,16 +113,16 @@ Result<std::unique_ptr<fabric::Link>> Worker::link(ConstBytes address, bool same
   return make_link(*this, peer);
 }
 
-Result<std::unique_ptr<Exposure>> Worker::expose(Bytes memory) {
+Result<std::unique_ptr<Registration>> Worker::register_memory(Bytes memory) {
   ucp_mem_map_params_t wanted{};
   wanted.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
   wanted.address = memory.data();
   wanted.length = memory.size();
   ucp_mem_h mapped = nullptr;
   PLUMB_TRY(outcome("ucp_mem_map", ::ucp_mem_map(context_.get(), &wanted, &mapped)));
-  auto exposure = std::make_unique<MappedMemory>(context_.get(), mapped);
-  PLUMB_TRY(exposure->pack_key());
-  return exposure;
+  auto registration = std::make_unique<MappedMemory>(context_.get(), mapped);
+  PLUMB_TRY(registration->pack_key());
+  return registration;
 }
 
 Bytes Worker::blank_packet() {
@@ -138,52 +138,53 @@ ucp_request_param_t Worker::next_request() const {
   return request;
 }
 
-Result<bool> Worker::track(std::string_view call, ucs_status_ptr_t request, const Tally& tally) {
+Result<bool> Worker::track(std::string_view call, ucs_status_ptr_t request,
+                           const fabric::BatchPtr& batch) {
   if (request == nullptr) return true;  // Done already, and no callback follows.
   if (UCS_PTR_IS_ERR(request)) {
     const ucs_status_t status = UCS_PTR_STATUS(request);
     return status == UCS_ERR_NO_MEMORY ? outcome(call, status)
                                        : fabric::broken_link("UCX", ::ucs_status_string(status));
   }
-  *operations_.take() = {.owner = this, .tally = tally};
-  ++tally->pending;
+  *operations_.take() = {.owner = this, .batch = batch};
+  ++batch->pending;
   return true;
 }
 
-Result<bool> Worker::send(ucp_ep_h peer, std::size_t bytes, const Tally& tally) {
+Result<bool> Worker::send(ucp_ep_h peer, std::size_t bytes, const fabric::BatchPtr& batch) {
   Operation* const operation = operations_.next();
   ucp_request_param_t request = next_request();
   request.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   request.flags = UCP_AM_SEND_FLAG_EAGER;
   Result<bool> went = track(
       "ucp_am_send_nbx",
-      ::ucp_am_send_nbx(peer, kPacketHandler, nullptr, 0, packets_.next(), bytes, &request), tally);
-  if (operation->tally != nullptr) operation->packet = packets_.take();
+      ::ucp_am_send_nbx(peer, kPacketHandler, nullptr, 0, packets_.next(), bytes, &request), batch);
+  if (operation->batch != nullptr) operation->packet = packets_.take();
   return went;
 }
 
 Result<bool> Worker::copy(Direction direction, const CopyPiece& piece, ucp_ep_h peer,
-                          ucp_rkey_h key, const Tally& tally) {
+                          ucp_rkey_h key, const fabric::BatchPtr& batch) {
   if (operations_.next() == nullptr) return false;
   const ucp_request_param_t request = next_request();
   if (direction == Direction::put) {
     return track("ucp_put_nbx",
-                 ::ucp_put_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), tally);
+                 ::ucp_put_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), batch);
   }
   return track("ucp_get_nbx",
-               ::ucp_get_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), tally);
+               ::ucp_get_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), batch);
 }
 
-Result<bool> Worker::flush(ucp_ep_h peer, const Tally& tally) {
+Result<bool> Worker::flush(ucp_ep_h peer, const fabric::BatchPtr& batch) {
   if (operations_.next() == nullptr) return false;
   const ucp_request_param_t request = next_request();
-  return track("ucp_ep_flush_nbx", ::ucp_ep_flush_nbx(peer, &request), tally);
+  return track("ucp_ep_flush_nbx", ::ucp_ep_flush_nbx(peer, &request), batch);
 }
 
 void Worker::on_completion(void* request, ucs_status_t status, void* user_data) {
   auto& operation = *static_cast<Operation*>(user_data);
   Worker& owner = *operation.owner;
-  operation.tally->end(status == UCS_OK ? Status()
+  operation.batch->end(status == UCS_OK ? Status()
                                         : fabric::broken_link("UCX", ::ucs_status_string(status)));
   if (operation.packet != nullptr) owner.packets_.give_back(operation.packet);
   operation = {};

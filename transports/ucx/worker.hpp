@@ -15,29 +15,27 @@ Status outcome(std::string_view call, ucs_status_t status);
 // A context and a worker of plumb's own, apart from any that a host MPI has.
 class Worker final : public fabric::Fabric {
  public:
-  using Tally = std::shared_ptr<fabric::Tally>;
-
   static Result<std::unique_ptr<Fabric>> open(Scope scope, const Settings& settings);
 
   ConstBytes address() const override { return address_; }
   Status probe(ConstBytes /*address*/) const override { return {}; }
   Result<std::unique_ptr<fabric::Link>> link(ConstBytes address, bool same_node) override;
-  Result<std::unique_ptr<Exposure>> expose(Bytes memory) override;
+  Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override;
   Bytes blank_packet() override;
   Result<bool> poll(fabric::PacketSink& sink) override;
   bool has_operations() const override { return operations_.any_out(); }
   Sleep prepare_to_sleep() override;
 
   // For links. False is back-pressure.
-  Result<bool> send(ucp_ep_h peer, std::size_t bytes, const Tally& tally);
+  Result<bool> send(ucp_ep_h peer, std::size_t bytes, const fabric::BatchPtr& batch);
   Result<bool> copy(Direction direction, const CopyPiece& piece, ucp_ep_h peer, ucp_rkey_h key,
-                    const Tally& tally);
-  Result<bool> flush(ucp_ep_h peer, const Tally& tally);
+                    const fabric::BatchPtr& batch);
+  Result<bool> flush(ucp_ep_h peer, const fabric::BatchPtr& batch);
 
  private:
   struct Operation {
     Worker* owner = nullptr;
-    Tally tally;
+    fabric::BatchPtr batch;
     fabric::Packet* packet = nullptr;
   };
 
@@ -46,7 +44,8 @@ class Worker final : public fabric::Fabric {
 
   // For a call whose request, if it returns one, will be the pool's next operation.
   ucp_request_param_t next_request() const;
-  Result<bool> track(std::string_view call, ucs_status_ptr_t request, const Tally& tally);
+  Result<bool> track(std::string_view call, ucs_status_ptr_t request,
+                     const fabric::BatchPtr& batch);
 
   static void on_completion(void* request, ucs_status_t status, void* user_data);
   static ucs_status_t on_packet(void* worker, const void* header, std::size_t header_bytes,

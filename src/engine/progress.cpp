@@ -1,4 +1,4 @@
-#include "team/progress.hpp"
+#include "engine/progress.hpp"
 
 #include <poll.h>
 #include <pthread.h>
@@ -54,11 +54,11 @@ timespec to_timespec(Clock::duration time) {
 }  // namespace
 
 Progress::~Progress() {
-  Lock held = lock();
+  EngineLock held = engine_.lock();
   if (agent_.joinable()) {
     stopping_ = true;
     hand_over(held);
-    rouse_watcher(held);
+    wake_watcher(held);
     held.unlock();
     agent_.join();
     held.lock();
@@ -75,7 +75,7 @@ Progress::~Progress() {
   }
 }
 
-Status Progress::prepare(const Lock& /*lock*/) {
+Status Progress::prepare(const EngineLock& /*lock*/) {
   if (watcher_bell_) return {};
   PLUMB_LET(bell, Descriptor::from(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   watcher_bell_ = std::move(bell);
@@ -86,24 +86,24 @@ void Progress::note_ranks_on_node(std::size_t ranks) {
   if (ranks > std::thread::hardware_concurrency()) crowded_.store(true, std::memory_order_relaxed);
 }
 
-bool Progress::poll_quietly(const Lock& lock) {
+bool Progress::poll_quietly(const EngineLock& lock) {
   const std::size_t stalled = engine_.stalled_peers();
   const bool worked = engine_.poll();
   if (worked) notify(lock);
-  if (stalled == 0 && engine_.stalled_peers() > 0) rouse_watcher(lock);
+  if (stalled == 0 && engine_.stalled_peers() > 0) wake_watcher(lock);
   return worked;
 }
 
-bool Progress::poll(const Lock& lock) {
+bool Progress::poll(const EngineLock& lock) {
   polls_.store(polls() + 1, std::memory_order_relaxed);
   if (watcher_ == Watcher::agent) last_poll_ = Clock::now();
-  if (!attentive_ && agent_.joinable()) set_attentive(true);
+  if (!polling_ && agent_.joinable()) set_polling(true);
   return poll_quietly(lock);
 }
 
 bool Progress::poll_if_needed() {
   if (!has_clients()) return false;
-  Lock held(engine_.mutex(), std::try_to_lock);
+  EngineLock held = engine_.try_lock();
   if (!held.owns_lock()) {
     // The agent may have been preempted by this very thread, and must hand the engine back.
     if (!agent_serves_.load(std::memory_order_relaxed)) return false;
@@ -112,32 +112,32 @@ bool Progress::poll_if_needed() {
   return poll(held);
 }
 
-void Progress::set_attentive(bool attentive) {
-  if (std::exchange(attentive_, attentive) == attentive) return;
-  for (Transport* transport : engine_.polled()) transport->set_attentive(attentive);
+void Progress::set_polling(bool polling) {
+  if (std::exchange(polling_, polling) == polling) return;
+  for (Transport* transport : engine_.polled()) transport->set_polling(polling);
 }
 
-void Progress::notify(const Lock& lock) {
-  if (watcher_ == Watcher::waiter) rouse_watcher(lock);
+void Progress::notify(const EngineLock& lock) {
+  if (watcher_ == Watcher::waiter) wake_watcher(lock);
   if (sleepers_ == 0) return;
   events_.fetch_add(1, std::memory_order_relaxed);  // The lock orders what it announces.
   futex_wake_all(events_);
 }
 
-void Progress::rouse_watcher(const Lock& /*lock*/) {
+void Progress::wake_watcher(const EngineLock& /*lock*/) {
   if (watcher_ != Watcher::none) ::eventfd_write(watcher_bell_.get(), 1);
 }
 
-void Progress::hand_over(const Lock& /*lock*/) {
+void Progress::hand_over(const EngineLock& /*lock*/) {
   last_poll_ = {};
   polls_seen_ = polls();
-  set_attentive(false);
+  set_polling(false);
   if (!agent_.joinable() || watcher_ == Watcher::agent) return;
   agent_bell_.fetch_add(1, std::memory_order_relaxed);
   futex_wake_all(agent_bell_);
 }
 
-void Progress::sleep(Lock& lock, Clock::duration limit) {
+void Progress::sleep(EngineLock& lock, Clock::duration limit) {
   if (!agent_.joinable() && watcher_ == Watcher::none) {
     watch(lock, Watcher::waiter, limit);
     notify(lock);  // A thread that still sleeps must become the watcher.
@@ -152,7 +152,7 @@ void Progress::sleep(Lock& lock, Clock::duration limit) {
   --sleepers_;
 }
 
-void Progress::watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit) {
+void Progress::watch(EngineLock& lock, Watcher who, std::optional<Clock::duration> limit) {
   std::array<pollfd, kTransportCount + 1> watched{};
   watched[0] = {.fd = watcher_bell_.get(), .events = POLLIN, .revents = 0};
   const std::size_t transports = engine_.polled().size();
@@ -174,7 +174,7 @@ void Progress::watch(Lock& lock, Watcher who, std::optional<Clock::duration> lim
   for (Transport* transport : engine_.polled().first(transports)) transport->woke();
 }
 
-Status Progress::start_agent(const Lock& /*lock*/) {
+Status Progress::start_agent(const EngineLock& /*lock*/) {
   if (agent_.joinable()) return {};
   // The thread inherits this mask, so the program's signals never land in it.
   sigset_t all;
@@ -201,7 +201,7 @@ Status Progress::start_agent(const Lock& /*lock*/) {
 
 // Until a nap has passed without a poll, or the program hands over. It does not take the lock in
 // between, since that would stall the thread that polls.
-void Progress::nap(Lock& lock) {
+void Progress::nap(EngineLock& lock) {
   const std::uint32_t rings = agent_bell_.load(std::memory_order_relaxed);
   const auto rung = [&] { return agent_bell_.load(std::memory_order_relaxed) != rings; };
   std::uint64_t seen = 0;
@@ -215,7 +215,7 @@ void Progress::nap(Lock& lock) {
 }
 
 // Until requests pause, or a thread of the program takes over.
-void Progress::serve_burst(Lock& lock) {
+void Progress::serve_burst(EngineLock& lock) {
   if (!poll_quietly(lock)) return;
   // A sleeper that was just woken, or another rank, needs this processor more.
   const auto spin = sleepers_ > 0 || crowded() ? Clock::duration() : Clock::duration(kAgentSpin);
@@ -234,7 +234,7 @@ void Progress::serve_burst(Lock& lock) {
 
 void Progress::run_agent() {
   ask_for_short_slice();
-  Lock held = lock();
+  EngineLock held = engine_.lock();
   while (!stopping_) {
     if (polls() != polls_seen_ || watcher_ != Watcher::none) {
       nap(held);
@@ -244,7 +244,7 @@ void Progress::run_agent() {
     serve_burst(held);
     agent_serves_.store(false, std::memory_order_relaxed);
     if (stopping_ || polls() != polls_seen_ || watcher_ != Watcher::none) continue;
-    set_attentive(false);
+    set_polling(false);
     watch(held, Watcher::agent, std::nullopt);
     if (Clock::now() - last_poll_ > kPollingHorizon) polls_seen_ = polls();
   }

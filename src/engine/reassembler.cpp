@@ -1,4 +1,4 @@
-#include "team/reassembler.hpp"
+#include "engine/reassembler.hpp"
 
 #include <algorithm>
 

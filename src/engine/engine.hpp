@@ -8,11 +8,15 @@
 #include <vector>
 
 #include "base/status.hpp"
-#include "team/peer.hpp"
+#include "engine/peer.hpp"
 #include "transports/transport.hpp"
 #include "wire/message.hpp"
 
 namespace plumb::core {
+
+// A function that takes one needs the engine's lock, and may release it for a while unless it is
+// const.
+using EngineLock = std::unique_lock<std::mutex>;
 
 // The layer above, which gives meaning to the records about windows. It may add to outboxes while
 // it handles a record, but not push them: a transport is still on the stack.
@@ -31,7 +35,7 @@ class Service {
 };
 
 // The process's transports and peers: moves records, and never waits. One lock guards all of it;
-// callers hold mutex() for every other function. Access to mapped memory never comes here.
+// callers hold lock() for every other function. Access to mapped memory never comes here.
 class Engine final : private Receiver {
  public:
   Engine();
@@ -39,7 +43,8 @@ class Engine final : private Receiver {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  std::mutex& mutex() { return mutex_; }
+  EngineLock lock() { return EngineLock(mutex_); }
+  EngineLock try_lock() { return {mutex_, std::try_to_lock}; }
   ProcessId id() const { return id_; }
   void set_service(Service* service) { service_ = service; }
 

@@ -1,4 +1,4 @@
-#include "team/engine.hpp"
+#include "engine/engine.hpp"
 
 #include <algorithm>
 #include <random>
@@ -17,8 +17,8 @@ class Engine::Sink final : public RecordSink {
   void handle(const MessageHeader& header, ConstBytes payload) override {
     if (!from_.gone.ok()) return;
     if (header.kind == MessageKind::collective) {
-      add_to_letter(header, payload);
-    } else if (header.kind == MessageKind::obituary) {
+      add_to_collective(header, payload);
+    } else if (header.kind == MessageKind::failure_notice) {
       const auto known = engine_.peers_.find(ProcessId{header.argument});
       if (known != engine_.peers_.end()) engine_.mourn(known->second);
     } else if (header.kind != MessageKind::ping) {
@@ -38,13 +38,13 @@ class Engine::Sink final : public RecordSink {
   }
 
  private:
-  // A letter's pieces are sent together, so only the newest letter can be unfinished.
-  void add_to_letter(const MessageHeader& header, ConstBytes payload) {
-    std::vector<Letter>& letters = from_.letters;
-    if (letters.empty() || letters.back().bytes.size() >= letters.back().length) {
-      letters.push_back({header.context, header.argument, {}});
+  // A message's pieces are sent together, so only the newest message can be unfinished.
+  void add_to_collective(const MessageHeader& header, ConstBytes payload) {
+    std::vector<CollectiveMessage>& messages = from_.collectives;
+    if (messages.empty() || messages.back().bytes.size() >= messages.back().length) {
+      messages.push_back({header.context, header.argument, {}});
     }
-    ByteString& bytes = letters.back().bytes;
+    ByteString& bytes = messages.back().bytes;
     bytes.insert(bytes.end(), payload.begin(), payload.end());
   }
 

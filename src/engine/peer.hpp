@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "base/names.hpp"
-#include "team/outbox.hpp"
-#include "team/reassembler.hpp"
+#include "engine/outbox.hpp"
+#include "engine/reassembler.hpp"
 #include "transports/transport.hpp"
 #include "wire/address.hpp"
 
 namespace plumb::core {
 
 // One step's data of a collective call.
-struct Letter {
+struct CollectiveMessage {
   std::uint64_t context = 0;
   std::uint64_t length = 0;  // Whole when `bytes` has this many.
   ByteString bytes;
@@ -41,13 +41,13 @@ struct Peer {
   bool has_output = false;  // It is in the engine's list of outboxes to drain.
   bool stalled = false;     // Its stream refused bytes at the last attempt.
   Reassembler reassembler;
-  std::vector<Letter> letters;
+  std::vector<CollectiveMessage> collectives;
   std::unique_ptr<PeerState> state;
 
   Status gone;           // Why nothing more will come from it.
   bool mourned = false;  // Its end broke a wait somewhere, so its teams cannot go on.
 
-  bool is_polling() const { return stream != nullptr && stream->attentive(); }
+  bool is_polling() const { return stream != nullptr && stream->peer_is_polling(); }
 
   Contact contact(TransportId transport) const {
     const EndpointAddress::Entry* entry = address.find(transport);

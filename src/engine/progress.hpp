@@ -1,13 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <thread>
 
 #include "base/descriptor.hpp"
 #include "base/futex.hpp"
-#include "team/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace plumb::core {
 
@@ -16,12 +15,8 @@ namespace plumb::core {
 // The program's threads poll while they wait. The agent thread covers the rest of the time: it naps
 // while they poll, so that messages do not wake it in vain, and otherwise sleeps on the transports'
 // descriptors. One thread at a time, the watcher, sleeps on those; the others sleep on `events_`.
-//
-// Functions that take a Lock need the engine's lock, and may release it for a while.
 class Progress {
  public:
-  using Lock = std::unique_lock<std::mutex>;
-
   Progress(Engine& engine, void (*host_progress)()) : engine_(engine), drive_host_(host_progress) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -29,31 +24,30 @@ class Progress {
   ~Progress();
 
   Engine& engine() const { return engine_; }
-  Lock lock() const { return Lock(engine_.mutex()); }
 
   // Makes what sleeping needs, so that no wait can fail for lack of it.
-  Status prepare(const Lock& lock);
+  Status prepare(const EngineLock& lock);
 
   // Polls on behalf of a thread of the program.
-  bool poll(const Lock& lock);
+  bool poll(const EngineLock& lock);
   // The same for a host's hook: does nothing if another thread is at it, or no window needs it.
   bool poll_if_needed();
 
   // From now on peers get answers, and outboxes drain, while the program computes.
-  Status start_agent(const Lock& lock);
+  Status start_agent(const EngineLock& lock);
   // Counts the windows that send or serve messages.
   void add_clients(int change) { clients_.fetch_add(change, std::memory_order_relaxed); }
   bool has_clients() const { return clients_.load(std::memory_order_relaxed) > 0; }
 
   // Makes sleepers look again, after a change that did not come from poll().
-  void notify(const Lock& lock);
+  void notify(const EngineLock& lock);
   // The same for the watcher, after a change in what it must watch.
-  void rouse_watcher(const Lock& lock);
+  void wake_watcher(const EngineLock& lock);
 
   // Sleeps until the engine has done something, or `limit` has passed.
-  void sleep(Lock& lock, Clock::duration limit);
+  void sleep(EngineLock& lock, Clock::duration limit);
   // The caller is about to sleep on something else, so the agent must take over now.
-  void hand_over(const Lock& lock);
+  void hand_over(const EngineLock& lock);
 
   bool has_host() const { return drive_host_ != nullptr; }
   // Without the lock.
@@ -68,12 +62,12 @@ class Progress {
  private:
   enum class Watcher : std::uint8_t { none, agent, waiter };
 
-  bool poll_quietly(const Lock& lock);
-  void watch(Lock& lock, Watcher who, std::optional<Clock::duration> limit);
-  void set_attentive(bool attentive);
+  bool poll_quietly(const EngineLock& lock);
+  void watch(EngineLock& lock, Watcher who, std::optional<Clock::duration> limit);
+  void set_polling(bool polling);
   void run_agent();
-  void nap(Lock& lock);
-  void serve_burst(Lock& lock);
+  void nap(EngineLock& lock);
+  void serve_burst(EngineLock& lock);
   std::uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
 
   Engine& engine_;
@@ -92,7 +86,7 @@ class Progress {
 
   std::uint64_t polls_seen_ = 0;  // While polls_ differs, the agent leaves the work to the program.
   Clock::time_point last_poll_;   // Kept only while the agent is the watcher.
-  bool attentive_ = false;
+  bool polling_ = false;
 
   std::thread agent_;
   FutexWord agent_bell_ = 0;

@@ -28,7 +28,7 @@ class Backoff {
   bool wants_sleep() const { return phase_ == Phase::sleep; }
 
   // True after each pause that was long enough to be worth other duties.
-  bool has_leisure() const {
+  bool allows_other_work() const {
     return phase_ != Phase::spin || (spins_ != 0 && spins_ % kSpinsPerLook == 0);
   }
 

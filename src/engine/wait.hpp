@@ -4,9 +4,9 @@
 #include <span>
 
 #include "base/futex.hpp"
-#include "team/backoff.hpp"
-#include "team/progress.hpp"
-#include "team/shared_signal.hpp"
+#include "engine/backoff.hpp"
+#include "engine/progress.hpp"
+#include "engine/shared_signal.hpp"
 
 namespace plumb::core {
 
@@ -22,7 +22,7 @@ class Wait {
 
   // For a condition that the engine brings about. `done` runs under the lock.
   template <class Done>
-  Status until(Progress::Lock& lock, Done done) {
+  Status until(EngineLock& lock, Done done) {
     while (!done()) {
       const bool worked = progress_.poll(lock);
       if (done()) break;
@@ -48,7 +48,7 @@ class Wait {
   Clock::duration waited() const { return backoff_.waited(); }
 
  private:
-  Status pause(Progress::Lock& lock, bool worked);
+  Status pause(EngineLock& lock, bool worked);
   Status pause_on(SharedSignal* signal, std::uint32_t seen);
   void drive_host();
   void check_on_peers();
@@ -60,7 +60,7 @@ class Wait {
   int awaited_;
   Backoff backoff_;
   Clock::duration last_check_{};
-  unsigned leisurely_pauses_ = 0;
+  unsigned long_pauses_ = 0;
   unsigned checks_ = 0;
 };
 

@@ -1,11 +1,12 @@
-#include "team/wire_up.hpp"
+#include "wireup/wire_up.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/report.hpp"
 #include "base/settings.hpp"
-#include "team/identity.hpp"
+#include "wire/contribution.hpp"
+#include "wireup/identity.hpp"
 
 namespace plumb::core {
 namespace {
@@ -23,7 +24,7 @@ class WireUp {
         exchange_(exchange),
         address_(own_address(engine_.id())) {}
 
-  Result<std::shared_ptr<Team>> run(const Status& refusal) {
+  Result<Membership> run(const Status& refusal) {
     PLUMB_LET(offers, share(refusal.ok() ? offer_node_transports() : refusal));
     PLUMB_LET(findings, share(probe_node(offers)));
     if (read_findings(findings)) {
@@ -31,7 +32,7 @@ class WireUp {
       PLUMB_TRY(share(probe_network(addresses)));
     }
     if (!notice_.empty() && exchange_.rank() == 0) warn_once(notice_);
-    return std::make_shared<Team>(progress_, roster_, exchange_.rank(), context_);
+    return Membership{roster_, exchange_.rank(), context_};
   }
 
  private:
@@ -75,11 +76,11 @@ class WireUp {
 
   Result<ByteString> offer_node_transports() {
     PLUMB_TRY(settings());
-    const Progress::Lock lock = progress_.lock();
+    const EngineLock lock = engine_.lock();
     PLUMB_TRY(progress_.prepare(lock));
     if (exchange_.size() > 1) {
       for (const TransportId id : kNodeTransports) offer(id, Scope::node);
-      progress_.rouse_watcher(lock);
+      progress_.wake_watcher(lock);
     }
     return WireWriter().put(random_identifier()).put_raw(encode(address_)).take();
   }
@@ -107,24 +108,26 @@ class WireUp {
     return {};
   }
 
-  bool lacks_route(const Peer& peer) const { return peer.id != engine_.id() && !peer.messenger; }
+  bool lacks_messenger(const Peer& peer) const {
+    return peer.id != engine_.id() && !peer.messenger;
+  }
 
   // Returns the lowest rank whose memory this one can map, and whether it needs the network.
   Result<ByteString> probe_node(const std::vector<ByteString>& offers) {
-    const Progress::Lock lock = progress_.lock();
+    const EngineLock lock = engine_.lock();
     PLUMB_TRY(meet(offers));
     int leader = exchange_.rank();
     std::size_t on_node = 0;
     bool needs_network = false;
     for (int rank = 0; rank < exchange_.size(); ++rank) {
       Peer& peer = *roster_->peers[rank];
-      if (peer.same_node && lacks_route(peer)) {
+      if (peer.same_node && lacks_messenger(peer)) {
         if (reaches(TransportId::shm, peer)) peer.messenger = TransportId::shm;
         if (reaches(TransportId::cma, peer)) peer.copier = TransportId::cma;
       }
       if (peer.messenger == TransportId::shm) leader = std::min(leader, rank);
       on_node += peer.same_node ? 1 : 0;
-      needs_network |= lacks_route(peer);
+      needs_network |= lacks_messenger(peer);
     }
     progress_.note_ranks_on_node(on_node);
     spans_nodes_ = on_node < roster_->peers.size();
@@ -147,7 +150,7 @@ class WireUp {
   }
 
   Result<ByteString> offer_network_transports() {
-    const Progress::Lock lock = progress_.lock();
+    const EngineLock lock = engine_.lock();
     const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
     bool offered = false;
     // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
@@ -156,22 +159,22 @@ class WireUp {
       for (const TransportId id : kFabrics) offered = offered || offer(id, scope);
     }
     offered |= offer(TransportId::tcp, scope);
-    progress_.rouse_watcher(lock);
+    progress_.wake_watcher(lock);
     // Reported here, where the cause is known: the peers would only see that nothing is offered.
     for (int rank = 0; rank < exchange_.size() && !offered; ++rank) {
       const Peer& peer = *roster_->peers[rank];
       const bool peer_knows_cause = peer.same_node && address_.find(TransportId::shm) != nullptr &&
                                     peer.address.find(TransportId::shm) == nullptr;
-      if (lacks_route(peer) && !peer_knows_cause) return unreachable(peer, rank);
+      if (lacks_messenger(peer) && !peer_knows_cause) return unreachable(peer, rank);
     }
     return encode(address_);
   }
 
   Result<ByteString> probe_network(const std::vector<ByteString>& addresses) {
-    const Progress::Lock lock = progress_.lock();
+    const EngineLock lock = engine_.lock();
     for (int rank = 0; rank < exchange_.size(); ++rank) {
       Peer& peer = *roster_->peers[rank];
-      if (!lacks_route(peer)) continue;
+      if (!lacks_messenger(peer)) continue;
       PLUMB_LET(address, decode_address(addresses[rank]));
       peer.address.entries = std::move(address.entries);
       for (const TransportId id : {TransportId::ofi, TransportId::ucx, TransportId::tcp}) {
@@ -210,8 +213,7 @@ class WireUp {
 
 }  // namespace
 
-Result<std::shared_ptr<Team>> wire_up(Progress& progress, Exchange& exchange,
-                                      const Status& refusal) {
+Result<Membership> wire_up(Progress& progress, Exchange& exchange, const Status& refusal) {
   return WireUp(progress, exchange).run(refusal);
 }
 

@@ -1,4 +1,4 @@
-#include "team/identity.hpp"
+#include "wireup/identity.hpp"
 
 #include <sys/stat.h>
 #include <sys/utsname.h>

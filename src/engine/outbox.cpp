@@ -1,4 +1,4 @@
-#include "team/outbox.hpp"
+#include "engine/outbox.hpp"
 
 #include <algorithm>
 #include <cstring>

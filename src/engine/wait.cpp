@@ -1,4 +1,4 @@
-#include "team/wait.hpp"
+#include "engine/wait.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -33,12 +33,11 @@ Clock::duration Wait::longest_sleep() const {
 // Not in every pause: a host with more ranks than processors yields again, and most waits are
 // short.
 void Wait::drive_host() {
-  if (++leisurely_pauses_ % kPausesPerHostTurn == 0 || backoff_.wants_sleep())
-    progress_.drive_host();
+  if (++long_pauses_ % kPausesPerHostTurn == 0 || backoff_.wants_sleep()) progress_.drive_host();
 }
 
 void Wait::check_on_peers() {
-  if (!backoff_.has_leisure() || waited() - last_check_ < liveness_interval()) return;
+  if (!backoff_.allows_other_work() || waited() - last_check_ < liveness_interval()) return;
   last_check_ = waited();
   const auto suspects = awaited_ == kAnyRank ? members_ : members_.subspan(awaited_, 1);
   for (Peer* peer : suspects) progress_.engine().check_on(*peer);
@@ -68,7 +67,7 @@ Status Wait::failure() {
     engine.mourn(**lost);
     for (Peer* peer : members_) {
       if (peer->id == engine.id()) continue;
-      engine.append(*peer, {.kind = MessageKind::obituary,
+      engine.append(*peer, {.kind = MessageKind::failure_notice,
                             .argument = static_cast<std::uint64_t>((*lost)->id)});
       engine.push(*peer);
     }
@@ -76,17 +75,17 @@ Status Wait::failure() {
   return loss_of(**lost, static_cast<int>(lost - members_.begin()));
 }
 
-Status Wait::pause(Progress::Lock& lock, bool worked) {
+Status Wait::pause(EngineLock& lock, bool worked) {
   if (worked) {
     backoff_.note_activity();
-  } else if (backoff_.has_leisure()) {
+  } else if (backoff_.allows_other_work()) {
     PLUMB_TRY(failure());
     // The caller checked its condition under this same hold of the lock, so no wake-up is lost.
     if (backoff_.wants_sleep()) progress_.sleep(lock, longest_sleep());
   }
   lock.unlock();
   backoff_.pause();
-  if (backoff_.has_leisure()) drive_host();
+  if (backoff_.allows_other_work()) drive_host();
   lock.lock();
   check_on_peers();
   return {};
@@ -98,12 +97,12 @@ Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {
     if (signal != nullptr && signal->word.load(std::memory_order_relaxed) != seen) return {};
   }
   backoff_.pause();
-  if (!backoff_.has_leisure()) return {};
+  if (!backoff_.allows_other_work()) return {};
   drive_host();
   const bool awake = !backoff_.wants_sleep();
   if (awake && waited() - last_check_ < liveness_interval()) return {};
 
-  Progress::Lock lock = progress_.lock();
+  EngineLock lock = progress_.engine().lock();
   progress_.poll(lock);
   check_on_peers();
   if (signal != nullptr && signal->word.load(std::memory_order_relaxed) != seen) return {};

@@ -1,0 +1,1 @@
+target_sources(plumb_core PRIVATE identity.cpp wire_up.cpp)
