@@ -90,7 +90,12 @@ struct Abilities {
   bool map = false;  // Peers that pass probe() can open each other's SharedFile.
   bool message = false;
   bool copy = false;
-  bool copies_at_once = false;      // RemoteMemory::start is thread-safe and finishes its pieces.
+  // A write costs about as much as a cache miss, so gathering records gains little.
+  bool cheap_writes = false;
+  bool sees_liveness = false;  // Transport::liveness() knows of a peer's end without traffic.
+  // RemoteMemory::start copies with the caller's processor: it is thread-safe and finishes its
+  // pieces.
+  bool copies_at_once = false;
   bool needs_registration = false;  // Otherwise one opened with an empty key reaches any address.
   Alignment copy_alignment{};
 };

@@ -1,1 +1,2 @@
-target_sources(plumb_core PRIVATE engine.cpp outbox.cpp progress.cpp reassembler.cpp wait.cpp)
+target_sources(plumb_core PRIVATE
+  engine.cpp failure_detector.cpp outbox.cpp progress.cpp reassembler.cpp wait.cpp)

@@ -15,12 +15,11 @@ class Engine::Sink final : public RecordSink {
   Sink(Engine& engine, Peer& from) : engine_(engine), from_(from) {}
 
   void handle(const MessageHeader& header, ConstBytes payload) override {
+    // Also from a peer that is gone: this may be why.
+    if (header.kind == MessageKind::failure_notice) return hear_of(ProcessId{header.argument});
     if (!from_.gone.ok()) return;
     if (header.kind == MessageKind::collective) {
       add_to_collective(header, payload);
-    } else if (header.kind == MessageKind::failure_notice) {
-      const auto known = engine_.peers_.find(ProcessId{header.argument});
-      if (known != engine_.peers_.end()) engine_.mourn(known->second);
     } else if (header.kind != MessageKind::ping) {
       engine_.service_->handle(from_, header, payload);
     }
@@ -38,6 +37,13 @@ class Engine::Sink final : public RecordSink {
   }
 
  private:
+  void hear_of(ProcessId failed) {
+    const auto known = engine_.peers_.find(failed);
+    if (known == engine_.peers_.end() || known->second.failed) return;
+    known->second.failure_is_hearsay = true;
+    engine_.note_failure(known->second);
+  }
+
   // A message's pieces are sent together, so only the newest message can be unfinished.
   void add_to_collective(const MessageHeader& header, ConstBytes payload) {
     std::vector<CollectiveMessage>& messages = from_.collectives;
@@ -62,17 +68,21 @@ Engine::Engine() : id_(ProcessId{random_identifier()}) {}
 Engine::~Engine() = default;
 
 Result<Transport*> Engine::open(TransportId id) {
-  std::unique_ptr<Transport>& slot = transports_[index_of(id)];
-  if (slot == nullptr) {
+  if (transports_[index_of(id)] == nullptr) {
     PLUMB_TRY(settings());
     PLUMB_LET(opened, open_transport(id, {id_, *settings()}));
-    slot = std::move(opened);
-    const Abilities abilities = slot->abilities();
-    if (abilities.message || (abilities.copy && !abilities.copies_at_once)) {
-      polled_.push_back(slot.get());
-    }
+    install(id, std::move(opened));
   }
-  return slot.get();
+  return &transport(id);
+}
+
+void Engine::install(TransportId id, std::unique_ptr<Transport> transport) {
+  const Abilities abilities = transport->abilities();
+  if (abilities.message || (abilities.copy && !abilities.copies_at_once)) {
+    polled_.push_back(transport.get());
+  }
+  abilities_[index_of(id)] = abilities;
+  transports_[index_of(id)] = std::move(transport);
 }
 
 Peer& Engine::peer(ProcessId id) {
@@ -117,7 +127,8 @@ void Engine::set_stalled(Peer& peer, bool stalled) {
 }
 
 bool Engine::push(Peer& to) {
-  if (to.outbox.backlog() == 0) return false;
+  const std::size_t backlog = to.outbox.backlog();
+  if (backlog == 0) return false;
   bool moved = true;
   if (Stream* stream = stream_to(to)) {
     const Result<bool> drained = to.outbox.drain(*stream);
@@ -128,6 +139,7 @@ bool Engine::push(Peer& to) {
     }
   }
   if (!to.gone.ok()) to.outbox.clear();
+  to.bytes_drained += backlog - to.outbox.backlog();
   set_stalled(to, to.outbox.backlog() > 0);
   if (!to.stalled) to.outbox.return_buffer(spare_buffer_);
   return moved;
@@ -150,19 +162,32 @@ bool Engine::poll() {
   return service_->advance() || worked;
 }
 
+void Engine::take_in_arrivals() {
+  // Each poll takes many records, and no transport buffers as many as these polls take.
+  constexpr int kMostPolls = 4096;
+  for (int polls = 0; polls < kMostPolls && poll(); ++polls) {
+  }
+}
+
+std::vector<Peer*> Engine::connected_peers() {
+  std::vector<Peer*> connected;
+  for (auto& [id, peer] : peers_) {
+    if (peer.messenger && peer.is_connected()) connected.push_back(&peer);
+  }
+  return connected;
+}
+
 void Engine::receive(ProcessId from, ConstBytes bytes) {
   Peer& sender = peer(from);
-  if (!sender.gone.ok()) return;
+  if (sender.gone.code() == Code::protocol) return;
+  sender.has_spoken = true;
   Sink sink(*this, sender);
   if (!sender.reassembler.feed(bytes, sink)) {
     give_up_on(sender, fail(Code::protocol, "it sent bytes that are not a plumb message"));
   }
 }
 
-Bytes Engine::landing_zone(ProcessId from) {
-  const Peer& sender = peer(from);
-  return sender.gone.ok() ? sender.reassembler.landing_zone() : Bytes();
-}
+Bytes Engine::landing_zone(ProcessId from) { return peer(from).reassembler.landing_zone(); }
 
 void Engine::landed(ProcessId from, std::size_t bytes) {
   Peer& sender = peer(from);
@@ -175,30 +200,37 @@ void Engine::lost(ProcessId peer_id, const Status& why) { give_up_on(peer(peer_i
 void Engine::check_on(Peer& peer) {
   if (!peer.gone.ok() || !peer.messenger) return;
   // A transport with connections learns of an end only on one of them.
-  if (peer.stream == nullptr && peer.messenger != TransportId::shm) {
+  if (peer.stream == nullptr && !abilities(peer.messenger).sees_liveness) {
     append(peer, {.kind = MessageKind::ping});
   }
   const auto liveness = transport(*peer.messenger).liveness(peer.contact(*peer.messenger));
   if (liveness == Transport::Liveness::running) return;
-  while (poll()) {  // Its last records count.
-  }
+  take_in_arrivals();  // Its last records count.
   if (liveness == Transport::Liveness::finished) {
     give_up_on(peer, fail(Code::peer_failed, "it has finalized already"));
   } else {
     give_up_on(peer, fail(Code::peer_failed, "its process ended without finalizing"));
-    mourn(peer);
+    note_failure(peer);
   }
 }
 
 void Engine::give_up_on(Peer& peer, const Status& why) {
   if (peer.gone.ok()) peer.gone = why;
+  peer.reassembler.discard_landing();
 }
 
-void Engine::mourn(Peer& peer) {
-  if (peer.id == id_) return;
+void Engine::note_failure(Peer& peer) {
+  if (peer.id == id_ || peer.failed) return;
+  failed_.push_back(&peer);
+  peer.failed = true;
   give_up_on(peer, fail(Code::peer_failed, "another rank has lost it"));
-  peer.mourned = true;
-  anyone_mourned_ = true;
+  has_failures_.store(true, std::memory_order_relaxed);
+}
+
+void Engine::send_failure_notice(Peer& to, const Peer& failed) {
+  if (!to.gone.ok()) return;
+  append(to,
+         {.kind = MessageKind::failure_notice, .argument = static_cast<std::uint64_t>(failed.id)});
 }
 
 void Engine::abandon_landings(ConstBytes memory) {

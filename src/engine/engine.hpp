@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -50,6 +51,12 @@ class Engine final : private Receiver {
 
   // Starts the transport if this is its first use.
   Result<Transport*> open(TransportId id);
+  // Puts a transport of the caller's in that place, which is empty.
+  void install(TransportId id, std::unique_ptr<Transport> transport);
+  // None for a peer that has no such transport.
+  const Abilities& abilities(std::optional<TransportId> id) const {
+    return abilities_[id ? index_of(*id) : kTransportCount];
+  }
   Transport& transport(TransportId id) const { return *transports_[index_of(id)]; }
   // Those that are open and need polling.
   std::span<Transport* const> polled() const { return polled_; }
@@ -71,18 +78,28 @@ class Engine final : private Receiver {
 
   // Receives, serves and sends. Returns whether anything happened.
   bool poll();
+  // Polls until what has arrived so far is handled, even if more keeps coming.
+  void take_in_arrivals();
 
   bool has_output() const { return !with_output_.empty(); }
   std::size_t peers_with_output() const { return with_output_.size(); }
   // Peers whose streams refuse bytes at present.
   std::size_t stalled_peers() const { return stalled_peers_; }
-  bool anyone_mourned() const { return anyone_mourned_; }
+  // Those that can be sent to, and have sent or been sent something.
+  std::vector<Peer*> connected_peers();
 
   // Looks whether the peer has ended, or makes sure that its end will be noticed.
   void check_on(Peer& peer);
   // Ends all traffic with the peer.
   void give_up_on(Peer& peer, const Status& why);
-  void mourn(Peer& peer);
+
+  // See FailureDetector.
+  void note_failure(Peer& peer);
+  void send_failure_notice(Peer& to, const Peer& failed);
+  // In the order in which this process learnt of them.
+  std::span<Peer* const> failed_peers() const { return failed_; }
+  // Needs no lock. Relaxed: it only says that failed_peers() is worth a look.
+  bool has_failures() const { return has_failures_.load(std::memory_order_relaxed); }
 
   // No bulk payload lands in `memory` from now on.
   void abandon_landings(ConstBytes memory);
@@ -106,6 +123,7 @@ class Engine final : private Receiver {
   ProcessId id_;
   Service* service_ = nullptr;
   std::array<std::unique_ptr<Transport>, kTransportCount> transports_;
+  std::array<Abilities, kTransportCount + 1> abilities_;
   std::vector<Transport*> polled_;
   // After the transports, since streams must end first.
   std::unordered_map<ProcessId, Peer> peers_;
@@ -114,7 +132,8 @@ class Engine final : private Receiver {
   ByteString spare_buffer_;
   std::vector<Peer*> landing_;  // Peers in the middle of a bulk record.
   std::size_t stalled_peers_ = 0;
-  bool anyone_mourned_ = false;
+  std::vector<Peer*> failed_;
+  std::atomic<bool> has_failures_ = false;
 };
 
 // Unpredictable, for identifiers that must not collide across processes.

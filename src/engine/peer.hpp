@@ -26,8 +26,8 @@ class PeerState {
   virtual ~PeerState() = default;
 };
 
-// Another process, or this one. Lives as long as the engine, under its lock. The routes are settled
-// before the first team with this peer exists, and may be read without the lock afterwards.
+// Another process, or this one. Lives as long as the engine, under its lock. Its names, its node
+// and its transports are settled before its first team exists, and may then be read without it.
 struct Peer {
   ProcessId id{};
   EndpointAddress address;
@@ -40,13 +40,18 @@ struct Peer {
   Outbox outbox;
   bool has_output = false;  // It is in the engine's list of outboxes to drain.
   bool stalled = false;     // Its stream refused bytes at the last attempt.
+  bool has_spoken = false;
+  std::uint64_t bytes_drained = 0;  // From the outbox, over all time.
   Reassembler reassembler;
   std::vector<CollectiveMessage> collectives;
   std::unique_ptr<PeerState> state;
 
-  Status gone;           // Why nothing more will come from it.
-  bool mourned = false;  // Its end broke a wait somewhere, so its teams cannot go on.
+  Status gone;                      // Why nothing more will come from it.
+  bool failed = false;              // It died, or a call needed it: its teams cannot go on.
+  bool failure_is_hearsay = false;  // Another rank found that, and tells its team.
+  bool failure_passed_on = false;
 
+  bool is_connected() const { return stream != nullptr || has_spoken; }
   bool is_polling() const { return stream != nullptr && stream->peer_is_polling(); }
 
   Contact contact(TransportId transport) const {

@@ -101,8 +101,7 @@ bool Progress::poll(const EngineLock& lock) {
   return poll_quietly(lock);
 }
 
-bool Progress::poll_if_needed() {
-  if (!has_clients()) return false;
+bool Progress::poll_if_free() {
   EngineLock held = engine_.try_lock();
   if (!held.owns_lock()) {
     // The agent may have been preempted by this very thread, and must hand the engine back.

@@ -31,7 +31,9 @@ class Progress {
   // Polls on behalf of a thread of the program.
   bool poll(const EngineLock& lock);
   // The same for a host's hook: does nothing if another thread is at it, or no window needs it.
-  bool poll_if_needed();
+  bool poll_if_needed() { return has_clients() && poll_if_free(); }
+  // Also if no window needs it, since a failure notice may have come.
+  bool poll_if_free();
 
   // From now on peers get answers, and outboxes drain, while the program computes.
   Status start_agent(const EngineLock& lock);

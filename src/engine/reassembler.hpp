@@ -31,6 +31,8 @@ class Reassembler {
   Bytes landing_zone() const { return landing_; }
   void landed(std::size_t bytes, RecordSink& sink);
 
+  // The rest of that payload is skipped.
+  void discard_landing() { landing_ = {}; }
   // Discards the rest of the bulk payload if it would land in `memory`, which is going away.
   void abandon(ConstBytes memory);
 

@@ -5,20 +5,22 @@
 
 #include "base/futex.hpp"
 #include "engine/backoff.hpp"
+#include "engine/failure_detector.hpp"
 #include "engine/progress.hpp"
 #include "engine/shared_signal.hpp"
 
 namespace plumb::core {
 
 // One wait of the program. While it lasts it serves peers and drives the host MPI, and it fails if
-// a rank that it depends on has ended.
+// the rank that it needs has ended, or any member has failed.
 class Wait {
  public:
-  static constexpr int kAnyRank = -1;
-
-  // `awaited` is a rank of `members`, or kAnyRank if the end of any one is fatal.
+  // `awaited` is as in FailureDetector::require. A wait that needs no one rank names its own.
   Wait(Progress& progress, std::span<Peer* const> members, int awaited)
-      : progress_(progress), members_(members), awaited_(awaited), backoff_(progress.crowded()) {}
+      : progress_(progress),
+        detector_(progress, members),
+        awaited_(awaited),
+        backoff_(progress.crowded()) {}
 
   // For a condition that the engine brings about. `done` runs under the lock.
   template <class Done>
@@ -51,20 +53,16 @@ class Wait {
   Status pause(EngineLock& lock, bool worked);
   Status pause_on(SharedSignal* signal, std::uint32_t seen);
   void drive_host();
-  void check_on_peers();
-  Status failure();
+  void probe_when_due(const EngineLock& lock);
   Clock::duration longest_sleep() const;
 
   Progress& progress_;
-  std::span<Peer* const> members_;
+  FailureDetector detector_;
   int awaited_;
   Backoff backoff_;
   Clock::duration last_check_{};
   unsigned long_pauses_ = 0;
   unsigned checks_ = 0;
 };
-
-// "rank R on HOST is lost: why".
-Status loss_of(const Peer& peer, int rank);
 
 }  // namespace plumb::core

@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "base/counters.hpp"
-#include "engine/wait.hpp"
 
 namespace plumb::core {
 
@@ -22,27 +21,28 @@ int Team::rank_at(std::int64_t distance) const {
 
 // Returns once the stream has the bytes, since nothing may poll after the collective call.
 Status Team::send(int to, ConstBytes bytes) {
-  Engine& engine = progress_.engine();
   Peer& receiver = peer(to);
   const MessageHeader header{
       .kind = MessageKind::collective, .context = context_, .argument = bytes.size()};
-  EngineLock lock = progress_.engine().lock();
+  EngineLock lock = engine().lock();
   do {
     const ConstBytes piece = bytes.first(std::min(bytes.size(), kMaxPayloadBytes));
-    engine.append(receiver, header, piece);
+    engine().append(receiver, header, piece);
     bytes = bytes.subspan(piece.size());
   } while (!bytes.empty());
-  engine.push(receiver);
+  // Not until the outbox is empty: other threads may keep adding to it.
+  const std::uint64_t end = receiver.bytes_drained + receiver.outbox.backlog();
+  engine().push(receiver);
   if (receiver.stalled) progress_.wake_watcher(lock);
-  return Wait(progress_, peers(), to).until(lock, [&] { return !receiver.stalled; });
+  return wait_for(to).until(lock, [&] { return receiver.bytes_drained >= end; });
 }
 
 Result<ByteString> Team::receive(int from) {
   Counters::mine().count(Event::rounds);
   std::vector<CollectiveMessage>& messages = peer(from).collectives;
-  EngineLock lock = progress_.engine().lock();
+  EngineLock lock = engine().lock();
   auto message = messages.end();
-  PLUMB_TRY(Wait(progress_, peers(), from).until(lock, [&] {
+  PLUMB_TRY(wait_for(from).until(lock, [&] {
     message = std::find_if(messages.begin(), messages.end(), [this](const CollectiveMessage& each) {
       return each.context == context_;
     });

@@ -9,11 +9,10 @@
 #include "base/names.hpp"
 #include "base/status.hpp"
 #include "datatype/element.hpp"
+#include "engine/wait.hpp"
 #include "wireup/roster.hpp"
 
 namespace plumb::core {
-
-class Progress;
 
 // An ordered set of processes. Its collective calls come in the same order on every rank, from one
 // thread at a time. Each takes O(log ranks) rounds.
@@ -45,6 +44,15 @@ class Team {
 
   // The transports that join this rank to `rank`.
   TransportSet transports_to(int rank) const;
+  // What access to that rank's memory counts as, where it is mapped.
+  TransportId mapper_of(int rank) const {
+    return rank == rank_ ? TransportId::self : TransportId::shm;
+  }
+
+  Progress& progress() const { return progress_; }
+  Engine& engine() const { return progress_.engine(); }
+  Wait wait_for(int rank) const { return {progress_, peers(), rank}; }
+  FailureDetector failures() const { return {progress_, peers()}; }
 
   // Names this team in messages; the same on every rank.
   std::uint64_t context() const { return context_; }

@@ -19,9 +19,10 @@ Status Window::barrier(const Status& mine) {
   if (shared->arrivals.word.fetch_add(1) + 1 == goal) {
     shared->arrivals.wake_sleepers();
   } else {
-    PLUMB_TRY(state_->wait_for(Wait::kAnyRank).until(shared->arrivals, [goal](std::uint32_t count) {
-      return static_cast<std::int32_t>(count - goal) >= 0;
-    }));
+    PLUMB_TRY(state_->wait_for(FailureDetector::kAnyRank)
+                  .until(shared->arrivals, [goal](std::uint32_t count) {
+                    return static_cast<std::int32_t>(count - goal) >= 0;
+                  }));
   }
   see_served_updates();
   return failed.load(std::memory_order_relaxed) == number ? state_->team.agree(mine) : Status();

@@ -195,16 +195,8 @@ Status Window::wait(Ticket ticket) {
 }
 
 // For calls that test: a loop of them is a wait, and must also end if the rank does.
-Status Window::check_alive(int rank, const Lock& /*lock*/) {
-  constexpr std::chrono::milliseconds kInterval{250};
-  Peer& peer = state_->team.peer(rank);
-  if (!peer.gone.ok()) return loss_of(peer, rank);
-  const Clock::time_point now = Clock::now();
-  if (now - state_->last_liveness_check >= kInterval) {
-    state_->last_liveness_check = now;
-    state_->engine.check_on(peer);  // What it finds counts at the next test, after a last look.
-  }
-  return {};
+Status Window::check_alive(int rank, const Lock& lock) {
+  return state_->probe_timer.require(state_->team.failures(), rank, lock);
 }
 
 }  // namespace plumb::core

@@ -22,7 +22,7 @@ Status Window::acquire(int rank, bool exclusive) {
 
 Status Window::retry_lock(int rank, bool exclusive, LockWord::Verdict verdict) {
   LockWaiter waiter(exclusive);
-  Wait wait = state_->wait_for(Wait::kAnyRank);  // Nobody knows who holds it.
+  Wait wait = state_->wait_for(FailureDetector::kAnyRank);  // Nobody knows who holds it.
   while (verdict != LockWord::Verdict::granted) {
     PLUMB_TRY(wait.pause_before_retry());
     PLUMB_LET(next, attempt_lock(rank, waiter.next_attempt(verdict, Clock::now())));

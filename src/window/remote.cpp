@@ -163,9 +163,9 @@ Status Window::run_remotely(int rank, const Access& access, bool copyable, bool&
   return {};
 }
 
-Status Window::drop_for_lost(int rank) {
+Status Window::drop_for_lost(int rank, const Lock& lock) {
   never_complete(rank);
-  return loss_of(state_->team.peer(rank), rank);
+  return state_->team.failures().require(rank, lock);
 }
 
 bool Window::prefers_copy(int rank, const Access& access) const {
@@ -182,7 +182,7 @@ bool Window::prefers_copy(int rank, const Access& access) const {
 // Returns whether the copy transport carried any of it.
 Result<bool> Window::copy(int rank, const Access& access, bool& bounced, Lock& lock) {
   Peer& peer = state_->team.peer(rank);
-  if (!peer.gone.ok()) return drop_for_lost(rank);
+  if (!peer.gone.ok()) return drop_for_lost(rank, lock);
   const TransportId id = peer.copier.value_or(TransportId::cma);
   Transport& transport = state_->engine.transport(id);
   Target& target = targets_[rank];
@@ -213,7 +213,7 @@ Status Window::send(int rank, const Access& access, Lock& lock) {
   if (!session.has_space()) {
     PLUMB_TRY(state_->wait_for(rank).until(lock, [&] { return session.has_space(); }));
   }
-  if (!peer.gone.ok()) return drop_for_lost(rank);
+  if (!peer.gone.ok()) return drop_for_lost(rank, lock);
 
   const bool had_queue = session.has_queue();
   const bool was_stalled = peer.stalled;

@@ -211,7 +211,7 @@ class Window {
   Status run_remotely(int rank, const Access& access, bool copyable, bool& bounced);
   bool joins_burst(int rank);
   void note_submitted(int rank, std::uint64_t number, bool fetches);
-  Status drop_for_lost(int rank);
+  Status drop_for_lost(int rank, const Lock& lock);
   bool prefers_copy(int rank, const Access& access) const;
   Result<bool> copy(int rank, const Access& access, bool& bounced, Lock& lock);
   Status send(int rank, const Access& access, Lock& lock);

@@ -65,7 +65,7 @@ struct WindowState {
   int copies_before_offer = 0;
   std::map<int, KnownRegions> known_regions;
   PeerHeaps peer_heaps;
-  Clock::time_point last_liveness_check;
+  ProbeTimer probe_timer;
 };
 
 // Checks the caller's promise in plumb_assert_alignment.

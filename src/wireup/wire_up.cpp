@@ -98,10 +98,13 @@ class WireUp {
       }
       PLUMB_TRY(check_compatible(first, 0, address->representation, rank));
       Peer& peer = engine_.peer(address->process);
-      if (peer.address.node.empty()) peer.same_node = address->node == address_.node;
-      if (!peer.messenger) {
+      if (peer.address.node.empty()) {
+        peer.same_node = address->node == address_.node;
         address->representation = {};  // Checked; not worth its memory per peer.
         peer.address = std::move(*address);
+      } else if (!peer.messenger) {
+        // Only these: other threads read the names without the lock.
+        peer.address.entries = std::move(address->entries);
       }
       roster_->peers.push_back(&peer);
     }

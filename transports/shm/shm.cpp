@@ -51,7 +51,9 @@ class ShmTransport final : public Transport {
         consumer_(inbox_->ring),
         handover_(context.settings.timeout) {}
 
-  Abilities abilities() const override { return {.map = true, .message = true}; }
+  Abilities abilities() const override {
+    return {.map = true, .message = true, .cheap_writes = true, .sees_liveness = true};
+  }
   Result<ByteString> address(Scope /*scope*/) override {
     return encode(InboxKeys{file_.key(), doorbell_.key(), handover_.offer()});
   }
