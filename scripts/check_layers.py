@@ -1,4 +1,4 @@
-"""Checks that folders depend one way, in the order of the top CMakeLists.txt."""
+"""Checks that folders depend one way, in the order of their CMakeLists.txt files."""
 
 import re
 import sys
@@ -6,14 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "include/plumb"
+WINDOW = "src/window"
 SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
-def allowed_folders(root: Path) -> dict[str, set[str]]:
-    """For each folder, those from which it may include."""
+def folders_in_order(root: Path) -> list[str]:
+    """Each layer after those that it may use. The parts of src/window come before its own files."""
     order = re.findall(r"add_subdirectory\((src/\w+|transports)\)",
                        (root / "CMakeLists.txt").read_text())
+    parts = re.findall(r"add_subdirectory\((\w+)\)", (root / WINDOW / "CMakeLists.txt").read_text())
+    place = order.index(WINDOW)
+    return [*order[:place], *(f"{WINDOW}/{part}" for part in parts), *order[place:]]
+
+
+def allowed_folders(root: Path) -> dict[str, set[str]]:
+    """For each folder, those from which it may include."""
+    order = folders_in_order(root)
     allowed = {folder: set(order[:index + 1]) for index, folder in enumerate(order)}
     allowed["src/mpi"].remove("src/api")  # The two front doors do not know each other.
     for folder in ("src/api", "src/tools"):

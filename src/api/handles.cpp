@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "api/arguments.hpp"
+#include "diagnosis/observers.hpp"
 
 namespace plumb::core::api {
 namespace {
@@ -47,7 +48,7 @@ std::shared_ptr<Runtime> shared_runtime() {
   static auto& current = *new std::weak_ptr<Runtime>;
   const std::lock_guard lock(mutex);
   auto runtime = current.lock();
-  if (runtime == nullptr) current = runtime = std::make_shared<Runtime>();
+  if (runtime == nullptr) current = runtime = std::make_shared<Runtime>(make_observer);
   return runtime;
 }
 

@@ -13,6 +13,7 @@
 #include "base/counters.hpp"
 #include "base/report.hpp"
 #include "bootstrap/exchange.hpp"
+#include "diagnosis/exit_report.hpp"
 #include "memory/headroom.hpp"
 
 using namespace plumb::core;

@@ -10,6 +10,8 @@ using namespace plumb::core::api;
 
 namespace {
 
+constexpr int kRankBits = 32;
+
 struct OperationArguments {
   Verb verb;
   plumb_op op = PLUMB_REPLACE;
@@ -26,7 +28,9 @@ struct OperationArguments {
 
 // A request is its window's id and a ticket, by value, so it needs no table and cannot leak.
 plumb_request request_for(plumb_window window, Ticket ticket) {
-  return {{window.id, static_cast<std::uint64_t>(ticket.rank), ticket.number}};
+  return {{window.id,
+           std::uint64_t{ticket.batch} << kRankBits | static_cast<std::uint32_t>(ticket.rank),
+           ticket.number}};
 }
 
 Result<Operation> checked_operation(const OperationArguments& given) {
@@ -74,13 +78,6 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
                                            plumb_type type, plumb_op op = PLUMB_REPLACE,
                                            const void* compare = nullptr) {
   return with(call, window, [&](Window& found) -> Status {
-    // A count that passes here cannot overflow as bytes.
-    if (count > 0 && count <= INT32_MAX && is_known(type) && is_known(op) &&
-        found.try_send({verb, to_core(op), to_core(type), rank, offset,
-                        static_cast<std::uint64_t>(count) * info_of(to_core(type)).size,
-                        op != PLUMB_NO_OP ? source : nullptr, result, compare})) {
-      return {};
-    }
     const plumb_layout layout = plumb_contiguous(count, type);
     PLUMB_LET(operation, checked_operation({verb, op, rank, offset, layout, source, layout, result,
                                             layout, compare}));
@@ -102,13 +99,15 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
 template <class Finish>
 Result<bool> advance_request(plumb_request* request, Finish finish) {
   PLUMB_TRY(check_pointer(request, "request"));
-  const auto [window_id, rank, number] = request->id;
+  const auto [window_id, batch_and_rank, number] = request->id;
+  const auto rank = static_cast<std::uint32_t>(batch_and_rank);
+  const auto batch = static_cast<std::uint32_t>(batch_and_rank >> kRankBits);
   if (window_id == 0) return true;
   Window* window = window_table.find(window_id);
-  if (window == nullptr || rank >= static_cast<std::uint64_t>(window->size())) {
+  if (window == nullptr || rank >= static_cast<std::uint32_t>(window->size())) {
     return fail(Code::handle, "the request's window was freed, or the request was never made");
   }
-  PLUMB_LET(done, finish(*window, Ticket{static_cast<int>(rank), number}));
+  PLUMB_LET(done, finish(*window, Ticket{static_cast<int>(rank), batch, number}));
   if (done) *request = {};
   return done;
 }

@@ -106,10 +106,7 @@ plumb_status plumb_flush_local_all(plumb_window window) {
 }
 
 plumb_status plumb_sync(plumb_window window) {
-  return with(__func__, window, [](Window& found) {
-    found.sync();
-    return Status();
-  });
+  return with(__func__, window, [](Window& found) { return found.sync(); });
 }
 
 plumb_status plumb_post(plumb_window window, const int* origins, int count, int assertions) {

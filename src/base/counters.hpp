@@ -61,8 +61,4 @@ class alignas(kLineBytes) Counters {
 // "plumb stats: rank=0 puts=12 ...", with the totals so far.
 std::string statistics_line(int rank);
 
-// Arranges for the statistics line and the audit report to be written, under this rank's number,
-// when the process ends, if the settings ask for them. Only the first call counts.
-void report_at_exit(int rank);
-
 }  // namespace plumb::core

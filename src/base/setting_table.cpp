@@ -96,6 +96,18 @@ struct ServeValue {
   }
 };
 
+struct LockTimingValue {
+  static constexpr std::string_view kAllowed = "eager or deferred";
+  static std::optional<LockTiming> parse(std::string_view text) {
+    if (same_word(text, "eager")) return LockTiming::eager;
+    if (same_word(text, "deferred")) return LockTiming::deferred;
+    return std::nullopt;
+  }
+  static std::string show(LockTiming value) {
+    return value == LockTiming::eager ? "eager" : "deferred";
+  }
+};
+
 struct NameListValue {
   static constexpr std::string_view kAllowed =
       "a list of interface names or subnets, such as eth0,10.1.0.0/16";
@@ -237,6 +249,13 @@ constexpr std::array kSettingTable{
             .meaning = "Whether an atomic on a misaligned target is refused, or done atomically "
                        "through a bounce buffer.",
             .syntax = kSyntax<MisalignedAtomicsValue, &Hints::misaligned_atomics>,
+            .live = true},
+    Setting{.key = "plumb_locks",
+            .variable = "PLUMB_LOCKS",
+            .default_text = "eager",
+            .meaning = "Whether a lock on another node is held when its call returns, or is taken "
+                       "only with the epoch's first operation, which saves a round trip.",
+            .syntax = kSyntax<LockTimingValue, &Hints::locks>,
             .live = true},
     Setting{.key = "plumb_serve",
             .variable = "PLUMB_SERVE",

@@ -12,6 +12,7 @@
 namespace plumb::core {
 
 enum class MisalignedAtomics : std::uint8_t { error, bounce };
+enum class LockTiming : std::uint8_t { eager, deferred };
 
 // Whether the MPI adapter serves a window: if it can, or else with an error, or not at all.
 enum class Serve : std::uint8_t { automatic, always, never };
@@ -48,6 +49,7 @@ struct Hints {
   Alignment asserted_alignment;   // 1 if not given.
   MisalignedAtomics misaligned_atomics = MisalignedAtomics::error;
   Serve serve = Serve::automatic;
+  LockTiming locks = LockTiming::eager;
   bool no_locks = false;
   bool alloc_shared_noncontig = false;
   bool same_size = false;

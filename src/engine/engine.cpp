@@ -27,12 +27,10 @@ class Engine::Sink final : public RecordSink {
 
   Bytes place(const MessageHeader& header) override {
     if (!from_.gone.ok()) return {};
-    engine_.landing_.push_back(&from_);
     return engine_.service_->place(from_, header);
   }
 
   void placed(const MessageHeader& header) override {
-    std::erase(engine_.landing_, &from_);
     if (from_.gone.ok()) engine_.service_->placed(from_, header);
   }
 
@@ -231,10 +229,6 @@ void Engine::send_failure_notice(Peer& to, const Peer& failed) {
   if (!to.gone.ok()) return;
   append(to,
          {.kind = MessageKind::failure_notice, .argument = static_cast<std::uint64_t>(failed.id)});
-}
-
-void Engine::abandon_landings(ConstBytes memory) {
-  for (Peer* peer : landing_) peer->reassembler.abandon(memory);
 }
 
 }  // namespace plumb::core

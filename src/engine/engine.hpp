@@ -101,9 +101,6 @@ class Engine final : private Receiver {
   // Needs no lock. Relaxed: it only says that failed_peers() is worth a look.
   bool has_failures() const { return has_failures_.load(std::memory_order_relaxed); }
 
-  // No bulk payload lands in `memory` from now on.
-  void abandon_landings(ConstBytes memory);
-
  private:
   class Sink;
 
@@ -130,7 +127,6 @@ class Engine final : private Receiver {
   Peer* recent_peer_ = nullptr;
   std::vector<Peer*> with_output_;
   ByteString spare_buffer_;
-  std::vector<Peer*> landing_;  // Peers in the middle of a bulk record.
   std::size_t stalled_peers_ = 0;
   std::vector<Peer*> failed_;
   std::atomic<bool> has_failures_ = false;

@@ -51,6 +51,7 @@ struct Peer {
   bool failure_is_hearsay = false;  // Another rank found that, and tells its team.
   bool failure_passed_on = false;
 
+  TransportId message_carrier() const { return messenger.value_or(TransportId::self); }
   bool is_connected() const { return stream != nullptr || has_spoken; }
   bool is_polling() const { return stream != nullptr && stream->peer_is_polling(); }
 

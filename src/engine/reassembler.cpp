@@ -68,10 +68,4 @@ void Reassembler::landed(std::size_t bytes, RecordSink& sink) {
   if (bulk_left_ == 0) sink.placed(bulk_);
 }
 
-void Reassembler::abandon(ConstBytes memory) {
-  const std::uintptr_t landing = address_of(landing_.data());
-  const std::uintptr_t first = address_of(memory.data());
-  if (landing < first + memory.size() && first < landing + landing_.size()) landing_ = {};
-}
-
 }  // namespace plumb::core

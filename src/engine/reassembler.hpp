@@ -33,8 +33,6 @@ class Reassembler {
 
   // The rest of that payload is skipped.
   void discard_landing() { landing_ = {}; }
-  // Discards the rest of the bulk payload if it would land in `memory`, which is going away.
-  void abandon(ConstBytes memory);
 
  private:
   // Each returns the number of bytes that it used, or nothing for a bad header.

@@ -35,14 +35,18 @@ void Wait::probe_when_due(const EngineLock& lock) {
 Status Wait::pause(EngineLock& lock, bool worked) {
   if (worked) backoff_.note_activity();
   if (backoff_.allows_other_work()) PLUMB_TRY(detector_.require(awaited_, lock));
-  // The caller checked its condition under this same hold of the lock, so no wake-up is lost.
+  rest(lock);
+  return {};
+}
+
+// The caller checked its condition under this same hold of the lock, so no wake-up is lost.
+void Wait::rest(EngineLock& lock) {
   if (backoff_.wants_sleep()) progress_.sleep(lock, longest_sleep());
   lock.unlock();
   backoff_.pause();
   if (backoff_.allows_other_work()) drive_host();
   lock.lock();
   probe_when_due(lock);
-  return {};
 }
 
 Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {

@@ -33,6 +33,16 @@ class Wait {
     return {};
   }
 
+  // The same, for a wait that no failure may cut short, since something still uses the caller's
+  // memory. `done` must come true of itself if the awaited rank ends.
+  template <class Done>
+  void despite_failures(EngineLock& lock, Done done) {
+    while (!done()) {
+      if (progress_.poll(lock)) backoff_.note_activity();
+      if (!done()) rest(lock);
+    }
+  }
+
   // For a condition on `signal.word`. Whoever brings it about wakes the signal's sleepers.
   template <class Done>
   Status until(SharedSignal& signal, Done done) {
@@ -51,6 +61,7 @@ class Wait {
 
  private:
   Status pause(EngineLock& lock, bool worked);
+  void rest(EngineLock& lock);
   Status pause_on(SharedSignal* signal, std::uint32_t seen);
   void drive_host();
   void probe_when_due(const EngineLock& lock);

@@ -4,13 +4,15 @@
 
 #include <cstdlib>
 
-#include "base/counters.hpp"
+#include "diagnosis/exit_report.hpp"
+#include "diagnosis/observers.hpp"
 
 namespace plumb::mpi {
 
 core::Runtime& Adapter::runtime() {
   const auto lifetime = lifetime_.lock();
-  if (lifetime->runtime == nullptr) lifetime->runtime = std::make_unique<core::Runtime>(drive_host);
+  if (lifetime->runtime == nullptr)
+    lifetime->runtime = std::make_unique<core::Runtime>(core::make_observer, drive_host);
   core::Runtime* runtime = lifetime->runtime.get();
   if (!lifetime->finalizing &&
       hooked_runtime_.exchange(runtime, std::memory_order_release) == nullptr) {

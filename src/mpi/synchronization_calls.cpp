@@ -189,11 +189,7 @@ PLUMB_ENTRY(Win_flush_local_all, MPI_Win win) {
 }
 
 PLUMB_ENTRY(Win_sync, MPI_Win win) {
-  const auto body = [](Window& window) {
-    window.sync();
-    return Status();
-  };
-  return serve(win, body, PLUMB_HOST(Win_sync), win);
+  return step_on_window<&Window::sync>(PLUMB_HOST(Win_sync), win);
 }
 
 }  // namespace plumb::mpi

@@ -99,7 +99,7 @@ bool try_at_once(core::Window& window, MPI_Win handle, const RmaCall& call) {
 
 }  // namespace
 
-Status issue_in_full(core::Window& window, const RmaCall& transfer) {
+Status issue(core::Window& window, MPI_Win /*handle*/, const RmaCall& transfer) {
   return issue_to_core(window, transfer, nullptr);
 }
 
@@ -107,7 +107,11 @@ Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_
   PLUMB_TRY(require_output(request, "request"));
   *request = MPI_REQUEST_NULL;
   core::Ticket ticket;
-  if (!try_at_once(window, handle, transfer)) PLUMB_TRY(issue_to_core(window, transfer, &ticket));
+  if (try_at_once(window, handle, transfer)) {
+    core::complete_loads();  // The request is complete at once.
+  } else {
+    PLUMB_TRY(issue_to_core(window, transfer, &ticket));
+  }
   PLUMB_LET(made, ticket.pending() ? adapter.requests.add(handle, window, ticket)
                                    : completed_request(adapter.stand_ins.private_comm()));
   *request = made;

@@ -39,7 +39,7 @@ struct RmaCall {
 // Always inlined into an entry point, whose return address this then is.
 [[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
 
-Status issue_in_full(core::Window& window, const RmaCall& transfer);
+Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer);
 Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request);
 
 // Each of the rest does the whole call and returns true, or does nothing.
@@ -60,11 +60,14 @@ Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_
   return dense_total(target.count, type->dense_bytes);
 }
 
-// The window, if `count` items of `type` are one cell of 8 bytes.
+// The commonest size. With it fixed, a put or get calls no function.
+inline constexpr std::int64_t kCellBytes = 8;
+
+// The window, if `count` items of `type` are one cell.
 [[gnu::always_inline]] inline core::Window* window_for_cell(int count, MPI_Datatype type,
                                                             MPI_Win handle) {
   const Datatype* found = adapter.datatypes.cached(type);
-  if (found == nullptr || std::int64_t{count} * found->dense_bytes != 8) [[unlikely]]
+  if (found == nullptr || std::int64_t{count} * found->dense_bytes != kCellBytes) [[unlikely]]
     return nullptr;
   return adapter.windows.cached(handle);
 }
@@ -163,37 +166,6 @@ Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_
   core::Window* window = adapter.windows.cached(handle);
   return window != nullptr &&
          window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
-}
-
-[[gnu::always_inline]] inline bool try_send(core::Window& window, const RmaCall& transfer) {
-  const Datatype* type = adapter.datatypes.cached(transfer.target.type);
-  if (type == nullptr) return false;
-  core::PlainOperation plain{.verb = transfer.verb,
-                             .rank = transfer.rank,
-                             .displacement = transfer.displacement,
-                             .bytes = dense_total(transfer.target.count, type->dense_bytes),
-                             .source = transfer.source,
-                             .result = transfer.result,
-                             .compare = transfer.compare};
-  if (plain.verb >= core::Verb::accumulate) {
-    if (!type->predefined || type->dense_elements != 1) return false;
-    plain.element = type->element;
-  }
-  if (plain.verb == core::Verb::accumulate || plain.verb == core::Verb::get_accumulate) {
-    const core::Op* op = adapter.ops.cached(transfer.op);
-    if (op == nullptr) return false;
-    plain.op = *op;
-    if (plain.op == core::Op::no_op) plain.source = nullptr;
-  }
-  return (plain.source == nullptr || transfer.source_items == transfer.target) &&
-         (plain.result == nullptr || transfer.result_items == transfer.target) &&
-         window.try_send(plain);
-}
-
-// Only the copy has its address taken, so a call that is sent at once never stores its description.
-[[gnu::always_inline]] inline Status issue(core::Window& window, MPI_Win /*handle*/,
-                                           const RmaCall& transfer) {
-  return try_send(window, transfer) ? Status() : issue_in_full(window, RmaCall(transfer));
 }
 
 }  // namespace plumb::mpi

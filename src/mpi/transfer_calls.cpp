@@ -87,7 +87,7 @@ PLUMB_ENTRY(Put, const void* source, int source_count, MPI_Datatype source_type,
             MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
   if (source_count == target_count && source_type == target_type) [[likely]] {
     core::Window* window = window_for_cell(target_count, target_type, win);
-    if (window != nullptr && window->try_put_cell(rank, displacement, source)) [[likely]] {
+    if (window != nullptr && window->try_put(rank, displacement, source, kCellBytes)) [[likely]] {
       return MPI_SUCCESS;
     }
     // Passed anew, so that two registers are free above.
@@ -103,7 +103,7 @@ PLUMB_ENTRY(Get, void* result, int result_count, MPI_Datatype result_type, int r
             MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win) {
   if (result_count == target_count && result_type == target_type) [[likely]] {
     core::Window* window = window_for_cell(target_count, target_type, win);
-    if (window != nullptr && window->try_get_cell(rank, displacement, result)) [[likely]] {
+    if (window != nullptr && window->try_get(rank, displacement, result, kCellBytes)) [[likely]] {
       return MPI_SUCCESS;
     }
     result_count = target_count;

@@ -1,4 +1,9 @@
-target_sources(plumb_core PRIVATE access.cpp active_target.cpp completion.cpp copier.cpp
-  creation.cpp deferred_lock.cpp direct.cpp dynamic.cpp helped_copy.cpp operations.cpp
-  passive_target.cpp peer_heaps.cpp placement.cpp regions.cpp remote.cpp responder.cpp run_list.cpp
-  runtime.cpp session.cpp stripes.cpp transfer.cpp updater.cpp window.cpp)
+# In the order of their dependencies, as in the top folder. The files here come last.
+add_subdirectory(access)
+add_subdirectory(shared)
+add_subdirectory(target)
+add_subdirectory(origin)
+add_subdirectory(sync)
+add_subdirectory(setup)
+
+target_sources(plumb_core PRIVATE hot_paths.cpp runtime.cpp window.cpp)

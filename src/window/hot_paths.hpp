@@ -6,7 +6,7 @@
 #include "base/counters.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/reduce.hpp"
-#include "window/memory_fence.hpp"
+#include "window/shared/memory_fence.hpp"
 #include "window/window.hpp"
 
 namespace plumb::core {
@@ -16,20 +16,20 @@ namespace plumb::core {
 [[gnu::always_inline]] inline Window::Place Window::locate_in_region(const Target& target,
                                                                      std::uint64_t address,
                                                                      std::uint64_t bytes) const {
-  const RecentRegion& recent = recent_region;
-  if (recent.context != context_ || recent.target != &target) return {};
-  // Acquire: pairs with the release in detach().
+  const RecentRegion& recent = RegionCache::recent;
+  if (recent.context != team_.context() || recent.target != &target) return {};
+  // Acquire: pairs with the release in LocalTarget::detach.
   if (target.control->generation.load(std::memory_order_acquire) != recent.generation) return {};
   if (address < recent.first || address >= recent.end || bytes > recent.end - address) return {};
-  return {pointer_to(address + recent.shift), &target, address};
+  return {pointer_to(address + recent.shift), &target, &recent.stripes};
 }
 
 [[gnu::always_inline]] inline Window::Place Window::locate(int rank, std::int64_t displacement,
                                                            std::uint64_t bytes) const {
-  if (!has_rank(rank)) [[unlikely]]
+  if (!targets_.has(rank)) [[unlikely]]
     return {};
-  const Target& target = targets_[static_cast<unsigned>(rank)];
-  if (epoch() < Epoch::fence && !target.open.load(std::memory_order_relaxed)) return {};
+  const Target& target = targets_[rank];
+  if (!epochs_.is_open_to_all() && !target.open.load(std::memory_order_relaxed)) return {};
   // As unsigned, a negative displacement overflows or lies past the end.
   std::uint64_t offset = 0;
   if (__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset)) {
@@ -40,7 +40,7 @@ namespace plumb::core {
   if (bytes > target.direct_bytes - offset) [[unlikely]]
     return {};
   if (target.mapped == nullptr) __builtin_unreachable();
-  return {target.mapped + offset, &target, offset};
+  return {target.mapped + offset, &target, &target.stripes};
 }
 
 [[gnu::always_inline]] inline bool Window::try_put(int rank, std::int64_t displacement,
@@ -67,19 +67,25 @@ namespace plumb::core {
   return true;
 }
 
-[[gnu::always_inline]] inline Stripe* Window::try_lock_element(const Place& place, std::size_t size,
-                                                               Alignment alignment,
-                                                               std::uintptr_t buffers) {
+// Runs `update(memory)` under the stripe, if the place and the `buffers`, or-ed together, are all
+// aligned. An update that spans granules can fail half way, which only the general path can report.
+template <class Update>
+[[gnu::always_inline]] inline bool Window::try_update(int rank, std::int64_t displacement,
+                                                      std::uint64_t bytes, Alignment alignment,
+                                                      std::uintptr_t buffers, Update update) {
+  const Place place = locate(rank, displacement, bytes);
+  const std::uintptr_t address = address_of(place.memory);
   Counters* const counters = Counters::mine_if_made();
-  if (counters == nullptr || place.memory == nullptr ||
-      !alignment.divides(address_of(place.memory) | buffers) ||
-      !Stripes::in_one_granule(place.offset, size)) {
-    return nullptr;
+  if (place.memory == nullptr || counters == nullptr || !alignment.divides(address | buffers) ||
+      !place.stripes->in_one_granule(address, bytes)) {
+    return false;
   }
-  Stripe& stripe = place.target->control->stripes.at(place.offset);
-  if (!stripe.try_lock(pid_)) return nullptr;
+  Stripe& stripe = place.stripes->at(address);
+  if (!stripe.try_lock(mapped_route_.pid())) return false;
   counters->count(Counted::atomic, place.target->mapper);
-  return &stripe;
+  update(place.memory);
+  stripe.unlock();
+  return true;
 }
 
 [[gnu::always_inline]] inline bool Window::try_accumulate(int rank, std::int64_t displacement,
@@ -90,36 +96,26 @@ namespace plumb::core {
   if (count != 1)
     return try_accumulate_many(rank, displacement, source, result, count, element, op);
   const UpdateKernel kernel = update_kernel(element, op);
-  if (kernel == nullptr) return false;
   const ElementInfo& info = info_of(element);
-  const Place place = locate(rank, displacement, info.size);
-  Stripe* const stripe =
-      try_lock_element(place, info.size, info.alignment, address_of(source) | address_of(result));
-  if (stripe == nullptr) return false;
-  kernel(place.memory, source, result);
-  stripe->unlock();
-  return true;
+  return kernel != nullptr &&
+         try_update(rank, displacement, info.size, info.alignment,
+                    address_of(source) | address_of(result),
+                    [=](std::byte* memory) { kernel(memory, source, result); });
 }
 
 [[gnu::always_inline]] inline bool Window::try_update_cell(int rank, std::int64_t displacement,
                                                            const void* source, const void* compare,
                                                            void* result) {
   using Cell = std::uint64_t;
-  if (source == nullptr || result == nullptr) return false;
-  const Place place = locate(rank, displacement, sizeof(Cell));
-  Stripe* const stripe =
-      try_lock_element(place, sizeof(Cell), Alignment::of<Cell>(),
-                       address_of(source) | address_of(compare) | address_of(result));
-  if (stripe == nullptr) return false;
-  if (compare != nullptr) {
-    swap_cell_if_equal<Cell>(place.memory, source, compare, result);
-  } else {
-    const auto old = load_cell<Cell>(place.memory);
-    store_cell<Cell>(place.memory, old + load_cell<Cell>(source));
+  const auto update = [=](std::byte* memory) {
+    if (compare != nullptr) return swap_cell_if_equal<Cell>(memory, source, compare, result);
+    const auto old = load_cell<Cell>(memory);
+    store_cell<Cell>(memory, old + load_cell<Cell>(source));
     store_cell(result, old);
-  }
-  stripe->unlock();
-  return true;
+  };
+  return source != nullptr && result != nullptr &&
+         try_update(rank, displacement, sizeof(Cell), Alignment::of<Cell>(),
+                    address_of(source) | address_of(compare) | address_of(result), update);
 }
 
 [[gnu::always_inline]] inline bool Window::try_compare_and_swap(int rank, std::int64_t displacement,
@@ -127,66 +123,32 @@ namespace plumb::core {
                                                                 const void* compare, void* result,
                                                                 Element element) {
   const ElementInfo& info = info_of(element);
-  if (!info.comparable || source == nullptr || compare == nullptr || result == nullptr)
-    return false;
-  const Place place = locate(rank, displacement, info.size);
-  Stripe* const stripe =
-      try_lock_element(place, info.size, info.alignment,
-                       address_of(source) | address_of(compare) | address_of(result));
-  if (stripe == nullptr) return false;
-  compare_and_swap(element, place.memory, source, compare, result);
-  stripe->unlock();
-  return true;
-}
-
-[[gnu::always_inline]] inline void Window::begin_lock_epoch(Target& target, Hold hold) {
-  target.hold.store(hold, std::memory_order_relaxed);
-  target.open.store(true, std::memory_order_relaxed);
-  epoch_.store(Epoch::none, std::memory_order_relaxed);
-  passive_epochs_.fetch_add(1, std::memory_order_relaxed);
-}
-
-[[gnu::always_inline]] inline void Window::end_lock_epoch() {
-  passive_epochs_.fetch_sub(1);
-  if constexpr (!kLockedOperationsFence) complete_stores();
+  return info.comparable && source != nullptr && compare != nullptr && result != nullptr &&
+         try_update(rank, displacement, info.size, info.alignment,
+                    address_of(source) | address_of(compare) | address_of(result),
+                    [=](std::byte* memory) {
+                      compare_and_swap(element, memory, source, compare, result);
+                    });
 }
 
 [[gnu::always_inline]] inline bool Window::try_lock(LockKind kind, int rank) {
-  if (!has_rank(rank) || rank == rank_ || epoch() > Epoch::after_fence || deferred_a_lock) {
-    return false;
-  }
-  Target& target = targets_[static_cast<unsigned>(rank)];
-  const bool exclusive = kind == LockKind::exclusive;
-  if (target.control == nullptr || target.hold.load(std::memory_order_acquire) != Hold::none ||
-      !target.control->lock.take_if_ungated(exclusive)) {
-    return false;
-  }
-  begin_lock_epoch(target, exclusive ? Hold::exclusive : Hold::shared);
-  return true;
+  return targets_.has(rank) && rank != targets_.own_rank() && observer_ == nullptr &&
+         passive_.try_lock(kind, rank);
 }
 
 [[gnu::always_inline]] inline bool Window::try_unlock(int rank) {
-  if (!has_rank(rank) || rank == rank_ || epoch() != Epoch::none) return false;
-  Target& target = targets_[static_cast<unsigned>(rank)];
-  if (target.control == nullptr || !target.open.load(std::memory_order_relaxed) ||
-      !try_flush_local_all()) {
-    return false;
-  }
-  target.open.store(false, std::memory_order_relaxed);
-  target.let_go();
-  end_lock_epoch();
-  return true;
+  return rank != targets_.own_rank() && try_flush_local(rank) && passive_.try_unlock(rank);
 }
 
-// Acquire: pairs with the release in finish(), where another thread may have seen the results in.
 [[gnu::always_inline]] inline bool Window::try_flush_local_all() {
-  if (!is_passive() || busy_.load(std::memory_order_acquire)) [[unlikely]]
+  if (!epochs_.is_passive() || !completion_.is_idle()) [[unlikely]]
     return false;
-  return --calls_until_duties > 0;
+  complete_loads();  // Those of mapped gets.
+  return Poller::may_skip();
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush_local(int rank) {
-  if (!has_rank(rank)) [[unlikely]]
+  if (!targets_.has(rank)) [[unlikely]]
     return false;
   return try_flush_local_all();
 }
@@ -198,7 +160,7 @@ namespace plumb::core {
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush(int rank) {
-  if (!has_rank(rank)) [[unlikely]]
+  if (!targets_.has(rank)) [[unlikely]]
     return false;
   return try_flush_all();
 }

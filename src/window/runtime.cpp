@@ -4,21 +4,24 @@
 
 #include "engine/progress.hpp"
 #include "window/dispatcher.hpp"
+#include "window/setup/services.hpp"
 #include "wireup/wire_up.hpp"
 
 namespace plumb::core {
 
 struct Runtime::Parts {
-  explicit Parts(void (*drive_host)()) : progress(engine, drive_host) {}
+  Parts(ObserverFactory make_observer, void (*drive_host)())
+      : services(engine, make_observer), progress(engine, drive_host) {}
 
   const pid_t owner = ::getpid();
   Engine engine;
-  Dispatcher dispatcher{engine};
-  std::vector<Window*> deferring_windows;
+  WindowServices services;
+  Dispatcher dispatcher{engine, services.responder, services.sessions};
   Progress progress;  // Last, since it polls the others until it ends.
 };
 
-Runtime::Runtime(void (*drive_host)()) : parts_(std::make_unique<Parts>(drive_host)) {}
+Runtime::Runtime(ObserverFactory make_observer, void (*drive_host)())
+    : parts_(std::make_unique<Parts>(make_observer, drive_host)) {}
 
 Runtime::~Runtime() {
   // A forked child has no agent to stop, and the transports are its parent's.
@@ -33,10 +36,6 @@ Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange, const Status& re
 
 bool Runtime::serve() { return parts_->progress.poll_if_needed(); }
 
-Progress& Runtime::progress() const { return parts_->progress; }
-
-Dispatcher& Runtime::dispatcher() const { return parts_->dispatcher; }
-
-std::vector<Window*>& Runtime::deferring_windows() const { return parts_->deferring_windows; }
+WindowServices& Runtime::services() const { return parts_->services; }
 
 }  // namespace plumb::core

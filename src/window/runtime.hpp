@@ -1,24 +1,22 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "base/status.hpp"
 #include "bootstrap/exchange.hpp"
 #include "team/team.hpp"
+#include "window/access/observer.hpp"
 
 namespace plumb::core {
 
-class Dispatcher;
-class Progress;
-class Window;
+struct WindowServices;
 
 // All that a front door starts once per process. Outlives its teams and windows.
 class Runtime {
  public:
   // `drive_host`, if not null, makes the host MPI progress. plumb calls it in every wait and in
   // every Nth flush or sync, on the program's threads and with no lock held.
-  explicit Runtime(void (*drive_host)() = nullptr);
+  explicit Runtime(ObserverFactory make_observer = nullptr, void (*drive_host)() = nullptr);
   // Stops the agent and closes the transports, once what was sent is on its way. Not collective.
   ~Runtime();
   Runtime(const Runtime&) = delete;
@@ -33,10 +31,7 @@ class Runtime {
   // anything happened.
   bool serve();
 
-  Progress& progress() const;
-  Dispatcher& dispatcher() const;
-  // Those with a DeferredLock that nobody has asked for yet. Under the engine's lock.
-  std::vector<Window*>& deferring_windows() const;
+  WindowServices& services() const;
 
  private:
   struct Parts;

@@ -1,115 +1,260 @@
-#include <sched.h>
-#include <unistd.h>
-
-#include "window/window_state.hpp"
+#include "window/window.hpp"
 
 namespace plumb::core {
 namespace {
 
-constexpr int kCallsPerDuties = 512;
+Status not_dynamic(std::string_view call) {
+  return fail(Code::flavor, "{} needs a dynamic window", call);
+}
 
 }  // namespace
 
-Status check_asserted_alignment(const Hints& hints, const void* base) {
-  if (hints.asserted_alignment.holds_for(base)) return {};
-  return fail(Code::alignment,
-              "plumb_assert_alignment promises {}, but the memory at {} is aligned to {} only; "
-              "allocate it aligned, or drop the promise",
-              hints.asserted_alignment.bytes(), base,
-              Alignment::found_in(address_of(base)).bytes());
+Result<std::unique_ptr<Window>> Window::create(Runtime& runtime, const std::shared_ptr<Team>& team,
+                                               const WindowRequest& request) {
+  Team own_team = team->duplicate();
+  PLUMB_LET(resources, build_window(runtime.services(), own_team, request));
+  return std::unique_ptr<Window>(
+      new Window(runtime.services(), own_team, request.flavor, std::move(resources)));
 }
 
-Window::Window(Runtime& runtime, Team team, Flavor flavor)
-    : targets_(team.size()),
-      size_(team.size()),
-      pid_(::getpid()),
-      context_(team.context()),
-      rank_(team.rank()),
+Window::Window(WindowServices& services, const Team& team, Flavor flavor, WindowResources resources)
+    : team_(team),
       flavor_(flavor),
-      state_(std::make_unique<WindowState>(runtime, std::move(team))) {}
-
-Window::~Window() {
-  const Lock lock = state_->engine.lock();
-  state_->dispatcher.responder().remove(context_);
-  std::erase(state_->deferring_windows, this);
-  if (state_->uses_messages) state_->progress.add_clients(-1);
-  // These call into transports, so they go under the lock.
-  state_->exposures.clear();
-  for (Target& target : targets_) target.route.reset();
+      observer_(std::move(resources.observer)),
+      block_(std::move(resources.block)),
+      targets_(std::move(resources.targets)),
+      mapped_route_(team_, *block_),
+      completion_(team_),
+      local_(std::move(resources.local)),
+      routes_(team_, targets_, services.sessions),
+      poller_(team_),
+      passive_(team_, *block_, targets_, *local_, epochs_, routes_, completion_,
+               services.deferring),
+      active_(team_, *block_, targets_, *local_, epochs_, routes_, completion_, poller_),
+      hints_(std::move(resources.hints)) {
+  if (flavor == Flavor::dynamic) {
+    regions_ = std::make_unique<RegionCache>(team_, targets_, *local_, routes_, completion_,
+                                             services.peer_mappings, observer_ == nullptr);
+  }
+  if (observer_ != nullptr) completion_.pin();
 }
 
-Status Window::close() { return state_->team.agree(check_no_epoch("freeing the window", false)); }
+Window::~Window() = default;
 
-Status Window::no_such_rank(int rank) const {
-  return fail(Code::rank, "rank {} is not in the window, whose ranks are 0 to {}", rank, size_ - 1);
+Status Window::close() {
+  return conclude({Call::free}, team_.agree(epochs_.check_none("freeing the window")));
 }
 
-Status Window::check_no_epoch(std::string_view call, bool fence_may_be_open) const {
-  const auto refuse = [call](std::string_view open, std::string_view remedy) {
-    return fail(Code::sync, "{} while {} is open; call {} first", call, open, remedy);
-  };
-  if (epoch() == Epoch::lock_all) return refuse("a lock_all epoch", "unlock_all");
-  if (is_passive()) return refuse("a lock epoch", "unlock");
-  if (epoch() == Epoch::started) return refuse("an access epoch of start", "complete");
-  if (epoch() == Epoch::fence && !fence_may_be_open) return refuse("a fence epoch", "fence");
-  if (state_->exposed.load(std::memory_order_relaxed)) return refuse("an exposure epoch", "wait");
+// A team that has lost a rank cannot go on, so nothing that is under way will complete. The program
+// may reuse its buffers as soon as it has the error. `rank` is the one that the call was about.
+Status Window::end_in_failure(int rank, const Status& failure) {
+  if (failure.code() != Code::peer_failed && failure.code() != Code::protocol) return failure;
+  EngineLock lock = team_.engine().lock();
+  // A copy can fail of a rank's end before anybody has seen that end, or heard of its cause.
+  if (targets_.has(rank)) team_.failures().probe(rank, lock);
+  Status first = team_.failures().require(targets_.has(rank) ? rank : team_.rank(), lock);
+  first.keep_first(failure);
+  completion_.abandon(first, lock);
+  return first;
+}
+
+Status Window::conclude(const Synchronization& call, Status outcome) {
+  if (!outcome.ok()) [[unlikely]]
+    outcome = end_in_failure(call.rank, outcome);
+  if (observer_ != nullptr) observer_->saw(call, outcome);
+  return outcome;
+}
+
+Status Window::issue(const Operation& operation, Ticket* ticket) {
+  const int rank = operation.rank;
+  if (ticket != nullptr) *ticket = {};
+  PLUMB_TRY(targets_.check(rank));
+  const Target& target = targets_[rank];
+  Access access;
+  access.has_request = ticket != nullptr;
+  PLUMB_TRY(epochs_.check_operation(rank, target.open.load(std::memory_order_relaxed),
+                                    access.has_request));
+  PLUMB_TRY(prepare_access(operation, access));
+  if (access.bytes == 0) return {};
+
+  Status outcome =
+      place_access(operation, target.extent(), regions_ != nullptr, hints_.may_bounce(), access);
+  if (outcome.ok()) outcome = carry(rank, access, ticket);
+  if (!outcome.ok()) [[unlikely]] {
+    outcome = end_in_failure(rank, outcome);
+  } else if (access.bounced) {
+    Counters::mine().count(Event::bounced);
+  }
+  if (observer_ != nullptr) observer_->saw(operation, access, outcome);
+  return outcome;
+}
+
+Status Window::carry(int rank, Access& access, Ticket* ticket) {
+  const Target& target = targets_[rank];
+  RegionCache::Resolution found;
+  if (regions_ != nullptr) {
+    PLUMB_LET(resolved, regions_->resolve(rank, access));
+    found = resolved;
+  } else if (target.mapped != nullptr) {
+    found.memory =
+        rank == team_.rank() ? local_->memory() : MappedMemory{target.mapped, {target.stripes}};
+  }
+  epochs_.note_operation();
+  return found.memory ? mapped_route_.carry(rank, *found.memory, access)
+                      : carry_remotely(rank, access, found.must_complete, ticket);
+}
+
+Status Window::carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket) {
+  EngineLock lock = team_.engine().lock();
+  PLUMB_LET(kept_for_lock, passive_.admit(rank, access, lock));
+  if (kept_for_lock) return {};
+  Route& route = routes_.to(rank);
+  Status status = route.carry(access, lock);
+  completion_.started(route);
+  if (!status.ok()) {
+    // Some of it may be under way, and must leave the program's buffers before the error returns.
+    if (status.code() != Code::peer_failed) (void)completion_.finish(&route, Depth::local, lock);
+    return status;
+  }
+  if (must_complete) PLUMB_TRY(completion_.finish(&route, Depth::remote, lock));
+  if (ticket != nullptr) *ticket = Completion::ticket_for(route, access.fetches());
   return {};
 }
 
-// A loop that polls a window never waits, so peers, the host MPI and ranks without a processor get
-// their turn here.
-void Window::do_duties() {
-  calls_until_duties = kCallsPerDuties;
-  Progress& progress = state_->progress;
-  progress.poll_if_needed();
-  progress.drive_host();
-  if (progress.crowded()) ::sched_yield();
+Result<bool> Window::test(Ticket ticket) {
+  if (!ticket.pending()) return true;
+  PLUMB_TRY(targets_.check(ticket.rank));
+  EngineLock lock = team_.engine().lock();
+  Result<bool> done = completion_.test(routes_.find(ticket.rank), ticket, lock);
+  lock.unlock();
+  if (!done.ok() || *done) PLUMB_TRY(conclude({Call::request, ticket.rank}, done.status()));
+  return done;
 }
 
-// Another thread of this process may have written the window for a peer. It did so under the
-// engine's lock, so taking that orders its writes before the program's reads.
-void Window::see_served_updates() {
-  if (state_->uses_messages) state_->progress.poll(state_->engine.lock());
+Status Window::wait(Ticket ticket) {
+  if (!ticket.pending()) return {};
+  PLUMB_TRY(targets_.check(ticket.rank));
+  EngineLock lock = team_.engine().lock();
+  Status outcome = completion_.wait(routes_.find(ticket.rank), ticket, lock);
+  lock.unlock();
+  return conclude({Call::request, ticket.rank}, std::move(outcome));
 }
 
-// The other way round. A peer's next message is ordered after the program's accesses through that
-// peer, which is true of the processor but more than C++ or ThreadSanitizer knows.
-void Window::publish_own_accesses() {
-  if (state_->uses_messages) const Lock lock = state_->engine.lock();
+// A flush of that rank, or of all.
+Status Window::finish(std::optional<int> rank, Depth depth) {
+  if (rank) PLUMB_TRY(targets_.check(*rank));
+  PLUMB_TRY(epochs_.check_flush());
+  depth == Depth::remote ? complete_stores() : complete_loads();
+  if (!completion_.is_idle()) {
+    EngineLock lock = team_.engine().lock();
+    PLUMB_TRY(passive_.prepare_flush(rank, lock));
+    PLUMB_TRY(rank ? completion_.finish(routes_.find(*rank), depth, lock)
+                   : completion_.finish_all(depth, lock));
+  }
+  return poller_.poll();
 }
 
-void Window::sync() {
+Status Window::flush(int rank) {
+  return conclude({Call::flush, rank}, finish(rank, Depth::remote));
+}
+
+Status Window::flush_all() { return conclude({Call::flush_all}, finish({}, Depth::remote)); }
+
+Status Window::flush_local(int rank) {
+  return conclude({Call::flush_local, rank}, finish(rank, Depth::local));
+}
+
+Status Window::flush_local_all() {
+  return conclude({Call::flush_local_all}, finish({}, Depth::local));
+}
+
+Status Window::sync() {
   complete_stores();
-  see_served_updates();
-  attend_to_duties();
+  local_->see_served_updates();
+  return conclude({Call::sync}, poller_.poll());
 }
 
-Segment Window::own_segment() const {
-  const Target& own = targets_[rank_];
-  return {own.mapped, own.bytes, static_cast<std::int64_t>(own.unit)};
+Status Window::lock(LockKind kind, int rank, Assertions assertions) {
+  return conclude({Call::lock, rank, assertions, kind},
+                  passive_.lock(kind, rank, assertions, hints_.may_defer_locks()));
+}
+
+// Programs poll by whole epochs too.
+Status Window::unlock(int rank) {
+  Status outcome = passive_.unlock(rank);
+  outcome.keep_first(poller_.poll());
+  return conclude({Call::unlock, rank}, std::move(outcome));
+}
+
+Status Window::lock_all(Assertions assertions) {
+  return conclude({.call = Call::lock_all, .assertions = assertions},
+                  passive_.lock_all(assertions));
+}
+
+Status Window::unlock_all() {
+  Status outcome = passive_.unlock_all();
+  outcome.keep_first(poller_.poll());
+  return conclude({Call::unlock_all}, std::move(outcome));
+}
+
+Status Window::fence(Assertions assertions) {
+  return conclude({.call = Call::fence, .assertions = assertions}, active_.fence(assertions));
+}
+
+Status Window::post(std::span<const int> origins, Assertions assertions) {
+  return conclude({.call = Call::post, .assertions = assertions, .group = origins},
+                  active_.post(origins, assertions));
+}
+
+Status Window::start(std::span<const int> targets, Assertions assertions) {
+  return conclude({.call = Call::start, .assertions = assertions, .group = targets},
+                  active_.start(targets, assertions));
+}
+
+Status Window::complete() {
+  return conclude({Call::complete}, active_.complete(flavor_ == Flavor::dynamic));
+}
+
+Status Window::wait_exposure() { return conclude({Call::wait}, active_.wait()); }
+
+Result<bool> Window::test_exposure() {
+  Result<bool> done = active_.test();
+  if (!done.ok() || *done) PLUMB_TRY(conclude({Call::wait}, done.status()));
+  return done;
+}
+
+Status Window::attach(void* base, std::uint64_t bytes) {
+  if (flavor_ != Flavor::dynamic) return not_dynamic("attach");
+  if (base == nullptr && bytes != 0) {
+    return fail(Code::base, "cannot attach {} bytes at NULL", bytes);
+  }
+  if (bytes != 0) PLUMB_TRY(hints_.check_asserted_alignment(base));
+  return local_->attach(base, bytes);
+}
+
+Status Window::detach(const void* base) {
+  return flavor_ == Flavor::dynamic ? local_->detach(base) : not_dynamic("detach");
+}
+
+Segment Window::segment(int rank) const {
+  const Target& target = targets_[rank];
+  return {target.mapped, target.bytes, static_cast<std::int64_t>(target.unit)};
 }
 
 Result<Segment> Window::shared_segment(int rank) const {
   if (flavor_ == Flavor::dynamic) {
     return fail(Code::flavor, "a dynamic window has no segments to query");
   }
-  PLUMB_TRY(check_rank(rank));
-  const Target& target = targets_[rank];
-  return Segment{target.mapped, target.mapped != nullptr ? target.bytes : 0,
-                 static_cast<std::int64_t>(target.unit)};
-}
-
-Hints Window::hints() const {
-  const Lock lock = state_->engine.lock();
-  return state_->hints;
+  PLUMB_TRY(targets_.check(rank));
+  Segment found = segment(rank);
+  if (found.base == nullptr) found.bytes = 0;
+  return found;
 }
 
 Status Window::set_hints(const InfoEntries& info, const Status& refusal) {
   Result<Hints> updated = refusal.ok() ? update_hints(hints(), info) : refusal;
-  PLUMB_TRY(state_->team.agree(updated.status()));
-  const Lock lock = state_->engine.lock();
-  state_->hints = std::move(*updated);
-  state_->may_bounce = state_->hints.misaligned_atomics == MisalignedAtomics::bounce;
+  PLUMB_TRY(team_.agree(updated.status()));
+  hints_.set(std::move(*updated));
   return {};
 }
 

@@ -11,7 +11,7 @@
 
 namespace plumb::core {
 
-inline constexpr std::uint16_t kWireVersion = 1;
+inline constexpr std::uint16_t kWireVersion = 2;
 
 // How a process stores data. Peers must agree, so that the origin's `alignof` is the target's.
 struct Representation {

@@ -35,7 +35,9 @@ enum class MessageKind : std::uint8_t {
 
   reply,  // Answers the oldest open request. payload: data; argument: a lock's verdict.
   fault,  // The target refused a record. payload: a Status.
-  last = fault,
+
+  watch_holders,  // The sender waits for the lock, and wants a notice if a holder has ended.
+  last = watch_holders,
 };
 
 inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.

@@ -71,12 +71,12 @@ TEST(Reassembler, FindsTheRecordsWhereverTheStreamIsCut) {
   }
 }
 
-TEST(Reassembler, WritesNothingIntoAbandonedMemory) {
+TEST(Reassembler, SkipsADiscardedLanding) {
   const ByteString bytes = stream_of({put_of(kMaxPayloadBytes + 16), put_of(5)}, SIZE_MAX);
   Reassembler reassembler;
   RecordingSink sink;
   ASSERT_TRUE(reassembler.feed(ConstBytes(bytes).first(kHeaderBytes), sink));
-  reassembler.abandon(ConstBytes(sink.bulk).last(1));
+  reassembler.discard_landing();
   ASSERT_TRUE(reassembler.feed(ConstBytes(bytes).subspan(kHeaderBytes), sink));
   EXPECT_TRUE(sink.bulk == ByteString(sink.bulk.size()));
   EXPECT_TRUE(sink.records.back() == put_of(5));

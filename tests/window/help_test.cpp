@@ -1,6 +1,7 @@
 // The target's side of a long copy that it is asked to help with.
 
 #include "responder_fixture.hpp"
+#include "window/shared/copy_offer.hpp"
 
 namespace plumb::core {
 namespace {
@@ -16,7 +17,7 @@ class HelpTest : public ResponderTest {
     ASSERT_TRUE(cma.ok());
     peer_.address.entries.push_back({TransportId::cma, *(*cma)->address(Scope::node)});
     peer_.copier = TransportId::cma;
-    window_.base = large_.data();
+    window_.memory.base = large_.data();
     window_.bytes = large_.size();
   }
 

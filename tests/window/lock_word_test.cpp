@@ -1,4 +1,4 @@
-#include "window/lock_word.hpp"
+#include "window/shared/lock_word.hpp"
 
 #include <gtest/gtest.h>
 

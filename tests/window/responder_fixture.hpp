@@ -4,8 +4,9 @@
 
 #include <array>
 
+#include "lone_target.hpp"
 #include "recording.hpp"
-#include "window/responder.hpp"
+#include "window/target/responder.hpp"
 
 namespace plumb::core {
 
@@ -14,12 +15,7 @@ class ResponderTest : public testing::Test {
  protected:
   static constexpr std::uint64_t kServedContext = 77;
 
-  ResponderTest() {
-    window_.base = memory_.data();
-    window_.bytes = 64;
-    window_.control = &control_;
-    responder_.add(kServedContext, window_);
-  }
+  ResponderTest() { responder_.add(kServedContext, window_); }
 
   // The payload is the runs, if any, and then `data` bytes of ones. Returns the fault's code, and
   // expects exactly one reply behind it.
@@ -56,12 +52,13 @@ class ResponderTest : public testing::Test {
   }
 
   std::uint64_t reply_argument_ = 0;  // Of the last outcome().
-  Control control_{};
   alignas(16) std::array<std::byte, 128> memory_{};
-  ServedWindow window_;
   Engine engine_;
-  Responder responder_{engine_};
   Peer& peer_ = engine_.peer(engine_.id());
+  LoneTarget target_{{&peer_}, Bytes(memory_).first(64)};
+  ServedWindow& window_ = target_.served;
+  Control& control_ = *window_.control;
+  Responder responder_{engine_};
 };
 
 }  // namespace plumb::core

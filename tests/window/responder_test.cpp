@@ -81,7 +81,7 @@ TEST_F(ResponderTest, ReleasesTheLockOfARefusedOperation) {
 
 TEST_F(ResponderTest, RefusesADetachedRegionAndAFreedWindow) {
   const std::uint64_t first = address_of(memory_.data());
-  window_.base = nullptr;
+  window_.memory.base = nullptr;
   window_.dynamic = true;
   ASSERT_TRUE(window_.regions.attach({first, 8, memory_.data()}).ok());
   ASSERT_TRUE(window_.regions.attach({first + 8, 8, &memory_[8]}).ok());

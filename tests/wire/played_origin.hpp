@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "tests/window/lone_target.hpp"
 #include "window/dispatcher.hpp"
 
 namespace plumb::core {
@@ -24,22 +25,15 @@ class PlayedOrigin final : private Stream, private RecordSink {
   };
 
   PlayedOrigin() {
-    plain_.base = plain_memory.data();
-    plain_.bytes = kWindowBytes;
-    dynamic_.dynamic = true;
-    control_->pid = 1;
-    for (ServedWindow* window : {&plain_, &dynamic_}) {
-      window->control = control_.get();
-      window->notices = notices_;
-    }
-    dispatcher_.responder().add(kPlain, plain_);
-    dispatcher_.responder().add(kDynamic, dynamic_);
-    if (!dynamic_.regions.attach({region(), kWindowBytes, region_memory.data()}).ok()) std::abort();
+    responder_.add(kPlain, plain_.served);
+    responder_.add(kDynamic, dynamic_.served);
+    if (!dynamic_.served.regions.attach({region(), kWindowBytes, region_memory.data()}).ok())
+      std::abort();
   }
 
   std::uint64_t region() const { return address_of(region_memory.data()); }
-  bool detach_region() { return dynamic_.regions.detach(region()).ok(); }
-  void free_plain_window() { dispatcher_.responder().remove(kPlain); }
+  bool detach_region() { return dynamic_.served.regions.detach(region()).ok(); }
+  void free_plain_window() { responder_.remove(kPlain); }
   bool is_cut_off() const { return !peer_.gone.ok(); }
 
   // The header is framable, and has the payload's length.
@@ -53,6 +47,7 @@ class PlayedOrigin final : private Stream, private RecordSink {
       std::copy_n(payload.begin(), room.size(), room.begin());
       if (!is_cut_off()) dispatcher_.placed(peer_, header);
     }
+    dispatcher_.advance();
     if (!peer_.outbox.drain(*this).ok()) std::abort();
     return std::exchange(response_, {});
   }
@@ -76,13 +71,14 @@ class PlayedOrigin final : private Stream, private RecordSink {
   }
   void placed(const MessageHeader& header) override { handle(header, bulk_); }
 
-  std::unique_ptr<Control> control_ = std::make_unique<Control>();
-  std::array<Notices, 2> notices_{};
-  ServedWindow plain_;
-  ServedWindow dynamic_;
   Engine engine_;
-  Dispatcher dispatcher_{engine_};
   Peer& peer_ = engine_.peer(ProcessId{7});
+  std::vector<Peer*> members_{&engine_.peer(engine_.id()), &peer_};
+  LoneTarget plain_{members_, plain_memory};
+  LoneTarget dynamic_{members_, {}};
+  Responder responder_{engine_};
+  Sessions sessions_{engine_};
+  Dispatcher dispatcher_{engine_, responder_, sessions_};
   Reassembler answers_;
   ByteString bulk_;
   Response response_;

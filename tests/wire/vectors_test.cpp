@@ -5,7 +5,7 @@
 #include "tests/wire/bytes.hpp"
 #include "transports/shm/inbox.hpp"
 #include "transports/tcp/protocol.hpp"
-#include "window/copy_offer.hpp"
+#include "window/shared/copy_offer.hpp"
 #include "wire/address.hpp"
 #include "wire/message.hpp"
 
@@ -41,7 +41,7 @@ tcp::Token token_of(std::uint8_t byte) {
 }
 
 TEST(WireVectors, Address) {
-  const ByteString bytes = hex_bytes("706c6d62 0100 2b000000" + std::string(kAddressStart) +
+  const ByteString bytes = hex_bytes("706c6d62 0200 2b000000" + std::string(kAddressStart) +
                                      "02  00 00000000  03 03000000 aabbcc");
   EXPECT_EQ(encode(sample_address()), bytes);
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
@@ -53,19 +53,19 @@ TEST(WireVectors, Address) {
 
 TEST(WireVectors, AnEntryOfAnUnknownTransportIsSkipped) {
   const auto decoded =
-      decode_address(address_with("0100", "03 00 00000000 c8 01000000 ff 03 03000000 aabbcc"));
+      decode_address(address_with("0200", "03 00 00000000 c8 01000000 ff 03 03000000 aabbcc"));
   ASSERT_TRUE(decoded.ok());
   EXPECT_EQ(*decoded, sample_address());
 }
 
 TEST(WireVectors, AnotherVersionIsRefusedByBothNumbers) {
   EXPECT_THAT(decode_address(address_with("0700", "")).status().message(),
-              testing::AllOf(HasSubstr("version 7"), HasSubstr("version 1")));
+              testing::AllOf(HasSubstr("version 7"), HasSubstr("version 2")));
 }
 
 TEST(WireVectors, MalformedAddressesAreRefused) {
   for (const char* entries : {"02 03 00000000 03 00000000", "01 03 ffffffff", "00 00", "ff"}) {
-    EXPECT_EQ(decode_address(address_with("0100", entries)).status().code(), Code::protocol);
+    EXPECT_EQ(decode_address(address_with("0200", entries)).status().code(), Code::protocol);
   }
   EXPECT_EQ(decode_address(hex_bytes("47455420 2f204854 54502f31")).status().code(),
             Code::protocol);
@@ -100,7 +100,7 @@ TEST(WireVectors, TcpEntry) {
 TEST(WireVectors, TcpHello) {
   const tcp::Hello hello{token_of(0x11), ProcessId{0x0102}, ProcessId{0x0304}};
   const ByteString bytes =
-      hex_bytes("706c6268 0100 11111111111111111111111111111111 0201000000000000 0403000000000000");
+      hex_bytes("706c6268 0200 11111111111111111111111111111111 0201000000000000 0403000000000000");
   EXPECT_EQ(bytes.size(), tcp::kHelloBytes);
   EXPECT_EQ(encode(hello), bytes);
   for (std::size_t offset = 0; offset < kOffsets; ++offset) {
@@ -131,9 +131,10 @@ TEST(WireVectors, MessageHeader) {
 
 TEST(WireVectors, KindsAndFlags) {
   using enum MessageKind;
-  const std::array kinds{ping,           failure_notice,   collective, put,   get,    accumulate,
-                         get_accumulate, compare_and_swap, sync,       lock,  unlock, post,
-                         complete,       find_region,      help,       reply, fault};
+  const std::array kinds{ping,       failure_notice, collective,       put,         get,
+                         accumulate, get_accumulate, compare_and_swap, sync,        lock,
+                         unlock,     post,           complete,         find_region, help,
+                         reply,      fault,          watch_holders};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
   EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kHasWaited, kLockFirst,

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "datatype/element.hpp"
+#include "datatype/layout.hpp"
+
+namespace plumb::core {
+
+enum class Verb : std::uint8_t { put, get, accumulate, get_accumulate, compare_and_swap };
+
+// One call of the program. The core checks every field, and keeps the layouts alive for as long as
+// it needs them.
+struct Operation {
+  Verb verb = Verb::put;
+  Op op = Op::replace;  // For the two accumulates.
+
+  int rank = 0;
+  std::int64_t displacement = 0;  // In the target's unit; an address in a dynamic window.
+  Shape target{};
+
+  const void* source = nullptr;  // What is put or accumulated. Unused by get and no_op.
+  Shape source_shape{};
+  void* result = nullptr;  // Receives what a get or a fetching atomic reads.
+  Shape result_shape{};
+  const void* compare = nullptr;  // One element.
+
+  const void* call_site = nullptr;  // The program's return address, for the audit.
+};
+
+}  // namespace plumb::core

@@ -1,0 +1,171 @@
+#include "window/origin/copied_route.hpp"
+
+#include "datatype/cursor.hpp"
+#include "window/origin/short_record.hpp"
+
+namespace plumb::core {
+namespace {
+
+// Waking a target's agent costs about as much as this many system calls.
+constexpr std::uint8_t kCopiesBeforeBurst = 2;
+// A copy transport pays for each block, so many short ones travel better packed.
+constexpr std::uint64_t kFewBlocks = 4;
+constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
+
+// Judged by the first few runs, so that the cost does not grow with the layout.
+bool has_many_short_blocks(const End& end, std::uint64_t bytes) {
+  if (end.footprint.contiguous) return false;
+  Cursor cursor(end.shape);
+  std::uint64_t blocks = 0;
+  std::uint64_t seen = 0;
+  while (blocks <= kFewBlocks && seen < bytes) {
+    const Run run = cursor.next(bytes - seen);
+    blocks += run.count;
+    seen += run.bytes();
+  }
+  return blocks > kFewBlocks && seen < blocks * kShortBlockBytes;
+}
+
+}  // namespace
+
+// What a Copier needs of the route, for one access.
+class CopiedRoute::Carrier final : public Copier::Carrier {
+ public:
+  Carrier(CopiedRoute& route, EngineLock& lock) : route_(route), lock_(lock) {}
+
+  Status start(Direction direction, std::span<const CopyPiece> pieces) override {
+    Status failure;
+    const auto start_some = [&](auto& copies) {
+      const Result<std::size_t> started = copies.start(direction, pieces);
+      failure = started.status();
+      if (started.ok()) pieces = pieces.subspan(*started);
+      return pieces.empty() || !started.ok();
+    };
+    if (route_.at_once_ != nullptr) {
+      lock_.unlock();
+      while (!start_some(*route_.at_once_)) {
+      }
+      lock_.lock();
+    } else {
+      PLUMB_TRY(wait().until(lock_, [&] { return start_some(route_.batches_); }));
+    }
+    return route_.explain(failure);
+  }
+
+  Status settle() override {
+    const std::uint32_t batch = route_.batches_.newest();
+    Result<bool> settled = true;
+    PLUMB_TRY(wait().until(lock_, [&] {
+      settled = route_.batches_.has_settled(batch);
+      return !settled.ok() || *settled;
+    }));
+    return route_.explain(settled.status());
+  }
+
+  Status send(const Access& fragment) override { return route_.send(fragment, lock_); }
+
+ private:
+  Wait wait() const { return route_.team().wait_for(route_.rank()); }
+
+  CopiedRoute& route_;
+  EngineLock& lock_;
+};
+
+CopiedRoute::CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
+                         TransportId transport, ConstBytes key)
+    : MessagedRoute(team, rank, session),
+      target_(target),
+      transport_(transport),
+      abilities_(team.engine().abilities(transport)),
+      key_(key),
+      batches_([this] { return open_remote(); }),
+      help_(team, rank, session, target) {
+  // Only a stream shows whether the peer polls, and one with cheap writes costs no traffic.
+  if (team.engine().abilities(peer().messenger).cheap_writes) team.engine().stream_to(peer());
+}
+
+Status CopiedRoute::carry(Access& access, EngineLock& lock) {
+  if (access.is_atomic() || !prefers_copy(access)) return MessagedRoute::carry(access, lock);
+  return copy(access, lock);
+}
+
+bool CopiedRoute::prefers_copy(const Access& access) {
+  // A polling target answers a short record sooner than the kernel could copy.
+  const bool polls = peer().is_polling();
+  if (is_short_record(access)) return !polls && (access.has_request || !joins_burst());
+  // A bounce copies twice, as a message does, but on one processor.
+  if (polls && (access.bytes <= kShortRecordBytes ||
+                suffers_4k_aliasing(access.direction(), access.as_one_block(target_.address)))) {
+    return false;
+  }
+  return !has_many_short_blocks(access.target, access.bytes) &&
+         !has_many_short_blocks(access.local(), access.bytes);
+}
+
+// Whether a short put or get should wake the target, and share one answer with those that follow
+// before the flush, rather than cost a system call of its own.
+bool CopiedRoute::joins_burst() {
+  if (!abilities_.copies_at_once) return false;
+  if (short_copies_ == kCopiesBeforeBurst) return session().can_send_now();
+  ++short_copies_;
+  return false;
+}
+
+Status CopiedRoute::copy(Access& access, EngineLock& lock) {
+  PLUMB_TRY(check_usable(lock));
+  const bool at_once = abilities_.copies_at_once;
+  if (at_once && at_once_ == nullptr) {
+    PLUMB_LET(opened, open_remote());
+    at_once_ = std::move(opened);
+  }
+  Carrier carrier(*this, lock);
+  Copier copier(carrier, target_.address,
+                std::max(abilities_.copy_alignment, settings()->copy_alignment), at_once);
+  PLUMB_TRY(at_once && help_.suits(access) ? help_.run(access, copier, lock) : copier.run(access));
+  if (access.has_request) push(lock);
+  access.bounced |= copier.bounced();
+  Counters::mine().count(counted_as(access.verb),
+                         copier.copied() ? transport_ : peer().message_carrier());
+  return {};
+}
+
+Result<std::unique_ptr<RemoteMemory>> CopiedRoute::open_remote() const {
+  return team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
+}
+
+Status CopiedRoute::explain(const Status& failure) const {
+  return failure.ok() ? failure : failure.within(fmt::format("copying to or from rank {}", rank()));
+}
+
+Mark CopiedRoute::mark(Depth depth) const {
+  Mark mark = MessagedRoute::mark(depth);
+  mark.batch = batches_.newest();
+  return mark;
+}
+
+void CopiedRoute::request_completion(const Mark& mark, const EngineLock& lock) {
+  MessagedRoute::request_completion(mark, lock);
+  (void)batches_.has_settled(mark.batch);  // has_reached() gives the outcome.
+}
+
+Result<bool> CopiedRoute::has_reached(const Mark& mark) {
+  PLUMB_LET(answered, MessagedRoute::has_reached(mark));
+  const Result<bool> settled = batches_.has_settled(mark.batch);
+  if (!settled.ok()) return explain(settled.status());
+  return answered && *settled;
+}
+
+bool CopiedRoute::try_retire() {
+  if (batches_.newest() != 0 || !MessagedRoute::try_retire()) return false;
+  short_copies_ = 0;
+  return true;
+}
+
+// A copy cannot be called back, so this waits for it unless the target itself has gone.
+void CopiedRoute::abandon(const Status& why, EngineLock& lock) {
+  MessagedRoute::abandon(why, lock);
+  team().wait_for(rank()).despite_failures(
+      lock, [this] { return !peer().gone.ok() || batches_.has_drained(); });
+}
+
+}  // namespace plumb::core

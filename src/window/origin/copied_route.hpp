@@ -1,0 +1,45 @@
+#pragma once
+
+#include "window/origin/copier.hpp"
+#include "window/origin/copy_batches.hpp"
+#include "window/origin/helped_copy.hpp"
+#include "window/origin/messaged_route.hpp"
+#include "window/origin/target.hpp"
+
+namespace plumb::core {
+
+// The route to a target that a copy transport reaches. Puts and gets go by that, without the help
+// of the target's program, unless messages would be quicker. Atomics always go by messages.
+class CopiedRoute final : public MessagedRoute {
+ public:
+  // `key` outlives the route.
+  CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
+              TransportId transport, ConstBytes key);
+
+  Status carry(Access& access, EngineLock& lock) override;
+  Mark mark(Depth depth) const override;
+  void request_completion(const Mark& mark, const EngineLock& lock) override;
+  Result<bool> has_reached(const Mark& mark) override;
+  bool try_retire() override;
+  void abandon(const Status& why, EngineLock& lock) override;
+
+ private:
+  class Carrier;
+
+  bool prefers_copy(const Access& access);
+  bool joins_burst();
+  Status copy(Access& access, EngineLock& lock);
+  Result<std::unique_ptr<RemoteMemory>> open_remote() const;
+  Status explain(const Status& failure) const;
+
+  const Target& target_;
+  TransportId transport_;
+  const Abilities& abilities_;
+  ConstBytes key_;
+  std::unique_ptr<RemoteMemory> at_once_;  // For a transport that copies at once.
+  CopyBatches batches_;                    // For any other.
+  HelpedCopy help_;
+  std::uint8_t short_copies_ = 0;  // Since the route was last idle; counted only up to a burst.
+};
+
+}  // namespace plumb::core

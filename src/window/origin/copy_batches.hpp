@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "transports/transport.hpp"
+
+namespace plumb::core {
+
+// The copies that are under way to one target, in numbered batches. A RemoteMemory only tells
+// whether all its copies are complete, which never comes true while another thread keeps adding to
+// it. So a wait seals the open batch, and later copies go to a second RemoteMemory:
+//
+//   start() --> open batch --has_settled()--> sealed batch --complete--> its RemoteMemory is spare
+//
+// Under the engine's lock.
+class CopyBatches {
+ public:
+  using Opener = std::function<Result<std::unique_ptr<RemoteMemory>>()>;
+
+  explicit CopyBatches(Opener open_remote) : open_remote_(std::move(open_remote)) {}
+
+  // As RemoteMemory::start.
+  Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces);
+
+  // The batch whose completion covers all the copies so far; 0 if they are complete.
+  std::uint32_t newest() const {
+    if (open_ != nullptr || !failure_.ok()) return open_number_;
+    return sealed_ != nullptr ? sealed_number_ : 0;
+  }
+  // Once a copy has failed, every batch fails.
+  Result<bool> has_settled(std::uint32_t batch);
+  // Whether nothing is under way any more, whatever the outcome.
+  bool has_drained();
+
+ private:
+  void seal();
+  bool settle_sealed();
+
+  Opener open_remote_;
+  std::unique_ptr<RemoteMemory> open_;  // Null while the open batch is empty.
+  std::unique_ptr<RemoteMemory> sealed_;
+  std::vector<std::unique_ptr<RemoteMemory>> spares_;
+  std::uint32_t open_number_ = 1;
+  std::uint32_t sealed_number_ = 0;
+  Status failure_;
+};
+
+}  // namespace plumb::core

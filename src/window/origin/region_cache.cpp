@@ -1,0 +1,118 @@
+#include "window/origin/region_cache.hpp"
+
+#include "datatype/cursor.hpp"
+
+namespace plumb::core {
+
+void RegionCache::KnownTarget::keep_mapped(const std::shared_ptr<const ChunkMapping>& chunk) {
+  const bool is_new = !chunks.contains(chunk) && !older_chunks.contains(chunk);
+  if (is_new && std::exchange(has_detached, false)) older_chunks = std::exchange(chunks, {});
+  chunks.insert(chunk);
+}
+
+Result<RegionCache::KnownRegion> RegionCache::ask(int rank, std::uint64_t address,
+                                                  EngineLock& lock) {
+  const bool on_node = targets_[rank].control != nullptr;
+  // The answer may turn the route from messages to a mapping, which must not overtake them.
+  if (on_node) PLUMB_TRY(completion_.finish(routes_.find(rank), Depth::local, lock));
+  const auto answer = routes_.ask(rank, {.kind = MessageKind::find_region, .offset = address});
+  PLUMB_TRY(routes_.await(rank, *answer, lock));
+
+  WireReader reader(answer->payload);
+  const Region region{reader.get<std::uint64_t>(), reader.get<std::uint64_t>()};
+  const std::optional<ChunkKey> key = get_chunk_key(reader);
+  if (!reader.finished() || !region.holds(address, 1)) return KnownRegion{};
+  std::optional<PeerMemory> memory;
+  if (key && on_node) memory = mappings_.map(*key, region.first, region.bytes);
+  if (!memory) return KnownRegion{region};
+  return KnownRegion{{region.first, region.bytes, memory->data}, memory->stripes, memory->mapping};
+}
+
+Result<RegionCache::KnownRegion> RegionCache::find(int rank, std::uint64_t address,
+                                                   EngineLock& lock) {
+  if (rank == team_.rank()) return KnownRegion{local_.region_at(address, lock)};
+  const Control* control = targets_[rank].control;
+  if (control == nullptr) return ask(rank, address, lock);
+
+  // Acquire: pairs with the release in LocalTarget::detach.
+  const std::uint64_t generation = control->generation.load(std::memory_order_acquire);
+  KnownTarget& target = known_[rank];
+  if (std::exchange(target.generation, generation) != generation) {
+    target.regions.clear();
+    target.has_detached = true;
+  }
+  const auto above = target.regions.upper_bound(address);
+  if (above != target.regions.end() && above->second.region.holds(address, 1)) return above->second;
+
+  PLUMB_LET(known, ask(rank, address, lock));
+  if (known.mapping != nullptr) target.keep_mapped(known.mapping);
+  // Another thread may have learnt something newer during the wait.
+  if (known.region.bytes != 0 && target.generation == generation) {
+    target.regions.emplace(known.region.first + known.region.bytes, known);
+  }
+  return std::move(known);
+}
+
+// For data that is not inside one region: each block must lie in regions, whatever is between them.
+Status RegionCache::check_blocks(int rank, const Access& access, Region region, EngineLock& lock) {
+  for (Cursor cursor(access.target.shape); !cursor.done();) {
+    const Run run = cursor.next(access.target.footprint.bytes);
+    for (std::uint64_t i = 0; i < run.count; ++i) {
+      std::uint64_t address = access.offset + run.offset + i * run.stride;
+      const std::uint64_t end = address + run.block;
+      while (!region.holds(address, end - address)) {
+        if (region.holds(address, 1)) address = region.first + region.bytes;
+        PLUMB_LET(next, find(rank, address, lock));
+        if (next.region.bytes == 0) return not_attached(rank, address, end - address);
+        region = next.region;
+      }
+    }
+  }
+  return {};
+}
+
+MappedMemory RegionCache::use_mapped(int rank, const KnownRegion& known, std::uint64_t address,
+                                     std::uint64_t generation) {
+  const Region& region = known.region;
+  const std::uint64_t shift = address_of(region.mapped) - region.first;
+  MappedMemory memory{pointer_to(shift), {known.stripes}};
+  if (rank == team_.rank()) {
+    memory = local_.memory();
+    memory.stripes = memory.directory->find(address);
+  }
+  pinned_[std::this_thread::get_id()] = known.mapping;
+  if (remembers_) {
+    recent = {team_.context(),
+              &targets_[rank],
+              generation,
+              std::max<std::uint64_t>(region.first, memory.stripes.first),
+              std::min<std::uint64_t>(region.first + region.bytes, memory.stripes.end),
+              shift,
+              memory.stripes.view};
+  }
+  return memory;
+}
+
+Result<RegionCache::Resolution> RegionCache::resolve(int rank, const Access& access) {
+  const Control* control = targets_[rank].control;
+  if (control == nullptr && Transfer::is_one_record(access)) return Resolution{};
+  const std::uint64_t first = access.target_first();
+  const std::uint64_t span = access.target.footprint.end - access.target.footprint.first;
+  // Read before the look-up, so that a detach in between voids what this thread remembers.
+  const std::uint64_t generation =
+      control != nullptr ? control->generation.load(std::memory_order_acquire) : 0;
+
+  EngineLock lock = team_.engine().lock();
+  PLUMB_LET(known, find(rank, first, lock));
+  if (known.region.bytes == 0) return not_attached(rank, first, span);
+  if (known.region.holds(first, span)) {
+    if (known.region.mapped == nullptr) return Resolution{};
+    return Resolution{use_mapped(rank, known, first, generation)};
+  }
+  PLUMB_TRY(check_blocks(rank, access, known.region, lock));
+  if (rank == team_.rank()) return Resolution{local_.memory()};
+  // Its regions may be mapped one by one, and a later update that way must come after this one.
+  return Resolution{std::nullopt, control != nullptr && access.is_atomic()};
+}
+
+}  // namespace plumb::core

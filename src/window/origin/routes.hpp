@@ -1,0 +1,39 @@
+#pragma once
+
+#include "team/team.hpp"
+#include "window/origin/session.hpp"
+#include "window/origin/target_table.hpp"
+
+namespace plumb::core {
+
+// Makes each target's Route at its first use, and ends them all. It also carries the requests that
+// are no operations. Every call but the destructor needs the engine's lock.
+class Routes {
+ public:
+  Routes(const Team& team, TargetTable& targets, Sessions& sessions)
+      : team_(team), targets_(targets), sessions_(sessions) {}
+  Routes(const Routes&) = delete;
+  Routes& operator=(const Routes&) = delete;
+  ~Routes();
+
+  Route& to(int rank) {
+    Route* route = find(rank);
+    return route != nullptr ? *route : make(rank);
+  }
+  // Null if it was never used.
+  Route* find(int rank) const { return targets_[rank].route.get(); }
+
+  // These fill in the context, and send the record behind all that have left for the rank.
+  void tell(int rank, MessageHeader header, const EngineLock& lock);
+  std::shared_ptr<const Answer> ask(int rank, MessageHeader header, ConstBytes payload = {});
+  Status await(int rank, const Answer& answer, EngineLock& lock) const;
+
+ private:
+  Route& make(int rank);
+
+  const Team& team_;
+  TargetTable& targets_;
+  Sessions& sessions_;
+};
+
+}  // namespace plumb::core

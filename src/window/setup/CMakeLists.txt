@@ -1,0 +1,1 @@
+target_sources(plumb_core PRIVATE block_maker.cpp builder.cpp placement.cpp)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "team/team.hpp"
+#include "window/setup/placement.hpp"
+#include "window/setup/proposal.hpp"
+#include "window/shared/node_block.hpp"
+
+namespace plumb::core {
+
+// Makes and maps the NodeBlock of a new window, together with the other ranks. It lives until all
+// have mapped the block, since one of them holds its file open for the rest.
+class BlockMaker {
+ public:
+  // `members`: the ranks that share this rank's block, in order.
+  BlockMaker(Team& team, std::span<const Proposal> proposals, std::vector<int> members,
+             bool contiguous)
+      : team_(team), proposals_(proposals), members_(std::move(members)), contiguous_(contiguous) {}
+
+  // Collective. Tries the preferred alignments, and less of them while address space is short.
+  Result<NodeBlock> make();
+
+  // After a failure: whether every rank knows of it already.
+  bool failed_everywhere() const { return failed_everywhere_; }
+  // After a success: the alignment of this rank's segment.
+  Alignment granted() const { return granted_; }
+
+ private:
+  Result<NodeBlock> try_to_make(Alignment most_preferred);
+  Result<ByteString> create_file(std::uint64_t data_bytes, const Placement& placement);
+  Result<Mapping> map_file(ConstBytes key, const Placement& placement) const;
+
+  Team& team_;
+  std::span<const Proposal> proposals_;
+  std::vector<int> members_;
+  bool contiguous_;
+  SharedFile file_;
+  bool failed_everywhere_ = false;
+  Alignment granted_;
+};
+
+}  // namespace plumb::core

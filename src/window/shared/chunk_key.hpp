@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "memory/heap.hpp"
+#include "window/shared/stripe_directory.hpp"
+#include "wire/codec.hpp"
+
+namespace plumb::core {
+
+// What a peer on the node needs to map some of a process's heap, and to update it atomically.
+struct ChunkKey {
+  HeapChunk chunk;
+  FileKey stripes;
+
+  // Empty unless peers can map all of this process's `bytes` at `address`.
+  static std::optional<ChunkKey> of(const void* address, std::uint64_t bytes,
+                                    const ProcessStripes& stripes) {
+    const std::optional<HeapChunk> chunk = heap_chunk_of(address, bytes);
+    const std::optional<FileKey> file = stripes.file();
+    if (!chunk || !file) return std::nullopt;
+    return ChunkKey{*chunk, *file};
+  }
+};
+
+inline void put_file_key(WireWriter& writer, const FileKey& key) {
+  writer.put(key.pid).put(key.fd).put(key.inode);
+}
+
+inline FileKey get_file_key(WireReader& reader) {
+  return {reader.get<std::int32_t>(), reader.get<std::int32_t>(), reader.get<std::uint64_t>()};
+}
+
+inline void put_chunk_key(WireWriter& writer, const std::optional<ChunkKey>& key) {
+  writer.put_flag(key.has_value());
+  if (!key) return;
+  put_file_key(writer, key->chunk.file);
+  writer.put(key->chunk.offset).put(key->chunk.bytes).put(key->chunk.address);
+  put_file_key(writer, key->stripes);
+}
+
+inline std::optional<ChunkKey> get_chunk_key(WireReader& reader) {
+  if (!reader.get_flag()) return std::nullopt;
+  return ChunkKey{.chunk = {.file = get_file_key(reader),
+                            .offset = reader.get<std::uint64_t>(),
+                            .bytes = reader.get<std::uint64_t>(),
+                            .address = reader.get<std::uint64_t>()},
+                  .stripes = get_file_key(reader)};
+}
+
+}  // namespace plumb::core

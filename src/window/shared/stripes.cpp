@@ -1,0 +1,36 @@
+#include "window/shared/stripes.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/process.hpp"
+#include "engine/backoff.hpp"
+
+namespace plumb::core {
+namespace {
+
+constexpr std::chrono::microseconds kStripeNap{100};
+constexpr unsigned kNapsPerOwnerCheck = 1000;
+
+bool has_ended(std::int32_t pid) { return ::kill(pid, 0) != 0 ? errno == ESRCH : is_zombie(pid); }
+
+}  // namespace
+
+// An owner never waits for anything but a higher stripe, so this wait need not serve peers.
+std::int32_t Stripe::contend(std::int32_t pid) {
+  Backoff backoff;
+  for (unsigned naps = 0;; backoff.pause()) {
+    const std::int32_t owner = owner_.load(std::memory_order_relaxed);
+    if (owner == 0 && try_lock(pid)) return 0;
+    if (!backoff.wants_sleep()) continue;
+    std::this_thread::sleep_for(kStripeNap);
+    if (++naps % kNapsPerOwnerCheck == 0 && owner != 0 && has_ended(owner) &&
+        owner_.load(std::memory_order_relaxed) == owner) {
+      return owner;
+    }
+  }
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <limits>
+
+#include "base/alignment.hpp"
+
+namespace plumb::core {
+
+// A spin lock over some granules of one rank's memory. It names its owner, so that a waiter can
+// tell a slow one from a dead one. All zeroes is a free stripe.
+class alignas(kLineBytes) Stripe {
+ public:
+  // Acquire: pairs with the release in unlock().
+  bool try_lock(std::int32_t pid) {
+    std::int32_t free = 0;
+    return owner_.compare_exchange_strong(free, pid, std::memory_order_acquire,
+                                          std::memory_order_relaxed);
+  }
+  // Returns 0, or the pid of an owner that has died.
+  [[nodiscard]] std::int32_t lock(std::int32_t pid) { return try_lock(pid) ? 0 : contend(pid); }
+  void unlock() { owner_.store(0, std::memory_order_release); }
+
+ private:
+  std::int32_t contend(std::int32_t pid);
+
+  std::atomic<std::int32_t> owner_;
+};
+
+// The one mechanism that makes the accumulate class atomic, for every type, size and route. Each
+// byte of memory has one table and one position in it, whichever window or process reaches it:
+// StripeDirectory says which.
+class Stripes {
+ public:
+  static constexpr Alignment kGranule = Alignment::exactly<16 * kKiB>();
+
+  Stripe& at(std::uint64_t position) {
+    return stripes_[position / kGranule.bytes() % stripes_.size()];
+  }
+
+ private:
+  std::array<Stripe, 8> stripes_;
+};
+
+// The stripes of some memory, by the addresses that it has in this process.
+struct StripeView {
+  Stripes* table = nullptr;
+  std::uint64_t shift = 0;  // From an address to its position.
+
+  Stripe& at(std::uintptr_t address) const { return table->at(address + shift); }
+  std::uint64_t offset_in_granule(std::uintptr_t address) const {
+    return Stripes::kGranule.excess(address + shift);
+  }
+  bool in_one_granule(std::uintptr_t address, std::uint64_t bytes) const {
+    return bytes <= Stripes::kGranule.bytes() - offset_in_granule(address);
+  }
+};
+
+// A view, and the addresses for which it is right.
+struct StripeRange {
+  StripeView view{};
+  std::uintptr_t first = 0;
+  std::uintptr_t end = std::numeric_limits<std::uintptr_t>::max();
+
+  bool holds(std::uintptr_t address, std::uint64_t bytes = 1) const {
+    return address >= first && address < end && bytes <= end - address;
+  }
+};
+
+}  // namespace plumb::core

@@ -1,0 +1,159 @@
+#include "window/sync/active_sync.hpp"
+
+#include <algorithm>
+
+#include "window/shared/memory_fence.hpp"
+
+namespace plumb::core {
+
+// Like Team::agree, but through shared memory if the window is on one node and all is well.
+Status ActiveSync::barrier(const Status& mine) {
+  if (!block_.has_every_rank()) return team_.agree(mine);
+  NodeBarrier& shared = block_.barrier();
+
+  local_.publish_own_accesses();
+  const std::uint32_t number = ++barriers_;
+  const std::uint32_t goal = number * static_cast<std::uint32_t>(team_.size());
+  // Relaxed: the arrival below publishes it.
+  std::atomic<std::uint32_t>& failed = shared.failed[number % 2];
+  if (!mine.ok()) failed.store(number, std::memory_order_relaxed);
+  Counters::mine().count(Event::rounds);
+  if (shared.arrivals.word.fetch_add(1) + 1 == goal) {
+    shared.arrivals.wake_sleepers();
+  } else {
+    PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank)
+                  .until(shared.arrivals, [goal](std::uint32_t count) {
+                    return static_cast<std::int32_t>(count - goal) >= 0;
+                  }));
+  }
+  local_.see_served_updates();
+  return failed.load(std::memory_order_relaxed) == number ? team_.agree(mine) : Status();
+}
+
+Status ActiveSync::fence(Assertions assertions) {
+  const Status allowed = epochs_.check_none("fence", true);
+  complete_stores();
+  // A refused operation is its origin's error alone, and the epoch ends all the same.
+  Status finished;
+  if (allowed.ok() && !completion_.is_idle()) {
+    EngineLock lock = team_.engine().lock();
+    finished = completion_.finish_all(Depth::remote, lock);
+  }
+  if (finished.code() == Code::peer_failed) return finished;
+  PLUMB_TRY(barrier(allowed));
+  epochs_.set_access(assertions.no_succeed ? Epoch::none : Epoch::after_fence);
+  return finished;
+}
+
+Status ActiveSync::check_group(std::span<const int> ranks) const {
+  for (const int rank : ranks) PLUMB_TRY(targets_.check(rank));
+  if (ranks.size() < 2) return {};
+  std::vector<int> sorted(ranks.begin(), ranks.end());
+  std::sort(sorted.begin(), sorted.end());
+  const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
+  if (twice == sorted.end()) return {};
+  return fail(Code::rank, "rank {} is in the group twice", *twice);
+}
+
+// A notice by message follows, in its stream, all the messages to that rank so far.
+void ActiveSync::notify(int rank, MessageKind kind, bool by_message) {
+  if (Control* control = targets_[rank].control; control != nullptr && !by_message) {
+    PeerWords& words = control->peer_words()[team_.rank()];
+    (kind == MessageKind::post ? words.posts : words.completions).increment();
+    return;
+  }
+  routes_.tell(rank, {.kind = kind, .argument = static_cast<std::uint64_t>(team_.rank())},
+               team_.engine().lock());
+}
+
+Status ActiveSync::post(std::span<const int> origins, Assertions assertions) {
+  PLUMB_TRY(check_group(origins));
+  if (epochs_.access() == Epoch::fence || epochs_.is_exposed()) {
+    return fail(Code::sync, "post while an exposure epoch is open; call {} first",
+                epochs_.access() == Epoch::fence ? "fence" : "wait");
+  }
+  local_.publish_own_accesses();
+  posted_ranks_.assign(origins.begin(), origins.end());
+  epochs_.begin_exposure();
+  if (assertions.no_check) return {};
+  for (const int rank : origins) notify(rank, MessageKind::post, false);
+  return {};
+}
+
+Status ActiveSync::start(std::span<const int> targets, Assertions assertions) {
+  PLUMB_TRY(check_group(targets));
+  if (epochs_.is_passive() || epochs_.access() > Epoch::after_fence) {
+    return epochs_.check_none("start");
+  }
+  started_ranks_.assign(targets.begin(), targets.end());
+  if (!assertions.no_check) {
+    for (const int rank : targets) {
+      const std::uint32_t used = targets_[rank].posts_used;
+      PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).posts,
+                                           [used](std::uint32_t posts) { return posts != used; }));
+    }
+    for (const int rank : targets) ++targets_[rank].posts_used;
+  }
+  for (const int rank : targets) targets_[rank].open.store(true, std::memory_order_relaxed);
+  epochs_.set_access(Epoch::started);
+  return {};
+}
+
+// Returns whether messages to the rank are still on their way. The notice can follow them, so only
+// a refusal is worth a round trip.
+bool ActiveSync::finish_access(int rank, bool may_refuse, Status& status) {
+  if (completion_.is_idle()) return false;
+  EngineLock lock = team_.engine().lock();
+  Route* const route = routes_.find(rank);
+  if (!Completion::is_busy(route)) return false;
+  status.keep_first(may_refuse ? completion_.finish(route, Depth::remote, lock)
+                               : completion_.make_way(*route, lock));
+  return completion_.hand_off(*route);
+}
+
+Status ActiveSync::complete(bool dynamic) {
+  if (epochs_.access() != Epoch::started) return fail(Code::sync, "complete without start");
+  epochs_.set_access(Epoch::none);
+  Status status;
+  for (const int rank : started_ranks_) {
+    Target& target = targets_[rank];
+    target.open.store(false, std::memory_order_relaxed);
+    notify(rank, MessageKind::complete,
+           finish_access(rank, dynamic && target.control == nullptr, status));
+  }
+  return status;
+}
+
+void ActiveSync::end_exposure() {
+  for (const int rank : posted_ranks_) ++targets_[rank].completions_used;
+  epochs_.end_exposure();
+  local_.see_served_updates();
+}
+
+Status ActiveSync::wait() {
+  if (!epochs_.is_exposed()) return fail(Code::sync, "wait without post");
+  for (const int rank : posted_ranks_) {
+    const std::uint32_t used = targets_[rank].completions_used;
+    PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).completions,
+                                         [used](std::uint32_t count) { return count != used; }));
+  }
+  end_exposure();
+  return {};
+}
+
+Result<bool> ActiveSync::test() {
+  if (!epochs_.is_exposed()) return fail(Code::sync, "test without post");
+  PLUMB_TRY(poller_.poll());
+  EngineLock lock = team_.engine().lock();
+  team_.progress().poll(lock);
+  for (const int rank : posted_ranks_) {
+    if (targets_.words(rank).completions.word.load() != targets_[rank].completions_used) continue;
+    PLUMB_TRY(poller_.require(rank, lock));
+    return false;
+  }
+  lock.unlock();
+  end_exposure();
+  return true;
+}
+
+}  // namespace plumb::core

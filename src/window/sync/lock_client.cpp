@@ -1,0 +1,139 @@
+#include "window/sync/lock_client.hpp"
+
+#include <vector>
+
+namespace plumb::core {
+
+// The pauses of one wait for a lock. The waiter looks only at the target and at the holders on its
+// own node; the target looks at the others, so waiting opens no connection to them.
+class LockClient::HolderWatch {
+ public:
+  // `awaited` is the rank that must answer the attempts.
+  HolderWatch(LockClient& client, int awaited)
+      : client_(client), wait_(client.team_.wait_for(awaited)) {}
+
+  // After an attempt at that rank's lock has failed.
+  Status pause(int rank) {
+    PLUMB_TRY(wait_.pause_before_retry());
+    if (wait_.waited() - last_look_ < FailureDetector::interval()) return {};
+    last_look_ = wait_.waited();
+    return client_.watch_holders(rank);
+  }
+
+ private:
+  LockClient& client_;
+  Wait wait_;
+  Clock::duration last_look_{};
+};
+
+Status LockClient::watch_holders(int rank) {
+  const EngineLock lock = team_.engine().lock();
+  FailureDetector failures = team_.failures();
+  if (rank == team_.rank()) {
+    if (Peer* lost = local_.find_lost_holder(lock)) team_.engine().note_failure(*lost);
+    return failures.check(lock);
+  }
+  if (targets_[rank].control != nullptr) {
+    for (const int holder : block_.holders_of(rank)) failures.probe(holder, lock);
+    // Anew, since one may have let go before it ended.
+    for (const int holder : block_.holders_of(rank)) PLUMB_TRY(failures.require(holder, lock));
+    if (block_.has_every_rank()) return {};
+    failures.probe(rank, lock);
+  }
+  routes_.tell(rank, {.kind = MessageKind::watch_holders}, lock);
+  return failures.require(rank, lock);
+}
+
+Result<LockWord::Verdict> LockClient::attempt(int rank, const LockWord::Attempt& attempt) {
+  if (Control* control = targets_[rank].control) return control->lock.try_acquire(attempt);
+  EngineLock lock = team_.engine().lock();
+  const auto answer =
+      routes_.ask(rank, {.kind = MessageKind::lock,
+                         .flags = static_cast<std::uint8_t>((attempt.exclusive ? kExclusive : 0) |
+                                                            (attempt.has_waited ? kHasWaited : 0)),
+                         .argument = static_cast<std::uint64_t>(attempt.hold_back.count())});
+  PLUMB_TRY(routes_.await(rank, *answer, lock));
+  return static_cast<LockWord::Verdict>(answer->argument);
+}
+
+Status LockClient::acquire(int rank, bool exclusive) {
+  PLUMB_LET(verdict, attempt(rank, {.exclusive = exclusive}));
+  return verdict == LockWord::Verdict::granted ? Status() : retry(rank, exclusive, verdict);
+}
+
+Status LockClient::retry(int rank, bool exclusive, LockWord::Verdict verdict) {
+  LockWaiter waiter(exclusive);
+  HolderWatch watch(*this, targets_[rank].control != nullptr ? team_.rank() : rank);
+  while (verdict != LockWord::Verdict::granted) {
+    PLUMB_TRY(watch.pause(rank));
+    PLUMB_LET(next, attempt(rank, waiter.next_attempt(verdict, Clock::now())));
+    verdict = next;
+  }
+  return {};
+}
+
+Status LockClient::acquire_block() {
+  const std::size_t members = block_.members().size();
+  for (std::size_t i = 0; i < members; ++i) {
+    if (block_.control(i).lock.try_acquire({}) != LockWord::Verdict::granted) {
+      return contend_for_block(i);
+    }
+  }
+  return {};
+}
+
+// Writers that take turns may never leave all the locks free at once. So during a LockWaiter's
+// spell this keeps what it has won, and closes the gates of the rest. Between spells it keeps
+// nothing: a writer that it waits for might itself be waiting for one of these.
+Status LockClient::contend_for_block(std::size_t refused) {
+  const std::size_t members = block_.members().size();
+  std::vector<bool> held(refused, true);
+  held.resize(members);
+  const auto release_all = [&] {
+    for (std::size_t i = 0; i < members; ++i) {
+      if (held[i]) block_.control(i).lock.release(false);
+      held[i] = false;
+    }
+  };
+
+  LockWaiter waiter(false);
+  HolderWatch watch(*this, team_.rank());
+  LockWord::Attempt attempt;
+  while (refused < members) {
+    if (attempt.hold_back.count() == 0) release_all();
+    if (Status paused = watch.pause(block_.members()[refused].rank); !paused.ok()) {
+      release_all();
+      return paused;
+    }
+    attempt = waiter.next_attempt(LockWord::Verdict::held, Clock::now());
+    const std::size_t first = std::exchange(refused, members);
+    // From the one that refused, so that a wait for one writer disturbs no other lock.
+    for (std::size_t step = 0; step < members; ++step) {
+      const std::size_t i = (first + step) % members;
+      if (held[i]) continue;
+      held[i] = block_.control(i).lock.try_acquire(attempt) == LockWord::Verdict::granted;
+      if (held[i]) continue;
+      if (refused == members) refused = i;
+      if (attempt.hold_back.count() == 0) break;
+    }
+  }
+  return {};
+}
+
+Status LockClient::release_by_message(std::span<const Release> releases) {
+  EngineLock lock = team_.engine().lock();
+  Status status;
+  std::vector<std::shared_ptr<const Answer>> answers;
+  answers.reserve(releases.size());
+  for (const auto [rank, exclusive] : releases) {
+    if (Route* route = routes_.find(rank)) status.keep_first(completion_.make_way(*route, lock));
+    const auto flags = static_cast<std::uint8_t>(kAcknowledge | (exclusive ? kExclusive : 0));
+    answers.push_back(routes_.ask(rank, {.kind = MessageKind::unlock, .flags = flags}));
+  }
+  for (std::size_t i = 0; i < releases.size(); ++i) {
+    PLUMB_TRY(routes_.await(releases[i].rank, *answers[i], lock));
+  }
+  return status;
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "window/access/arguments.hpp"
+#include "window/shared/memory_fence.hpp"
+#include "window/sync/deferred_lock.hpp"
+#include "window/sync/epochs.hpp"
+#include "window/sync/lock_client.hpp"
+
+namespace plumb::core {
+
+// The epochs of lock and lock_all. Every change of a LockState is made here:
+//
+//                 lock with no_check
+//          +-------------------------------------------------------> unchecked --+
+//          |      lock; lock_all if the rank is mapped,                          |
+//          |      and otherwise its first operation            granted           |
+//   none --+-----------------------------------> acquiring ----------> shared, --+--> none
+//          |                                       ^   |              exclusive    unlock
+//          |      lock, if locks are deferred      |   +--> none, on a failure
+//          +-------------------------> deferred ---+
+//                                         flush, unlock, a second operation, this thread's next
+//                                         lock
+//
+// The program orders a lock before the operations of its epoch, so the state needs no lock while
+// only that call changes it. A lock that is taken later may be wanted by several threads: one takes
+// it, the others wait, and those changes are under the engine's lock.
+class PassiveSync {
+ public:
+  // Those of a process's windows that have a deferred lock. Under the engine's lock.
+  using Deferring = std::vector<PassiveSync*>;
+
+  PassiveSync(const Team& team, const NodeBlock& block, TargetTable& targets, LocalTarget& local,
+              Epochs& epochs, Routes& routes, Completion& completion, Deferring& deferring)
+      : targets_(targets),
+        epochs_(epochs),
+        team_(team),
+        block_(block),
+        local_(local),
+        routes_(routes),
+        completion_(completion),
+        deferring_(deferring),
+        client_(team, block, targets, local, routes, completion) {}
+  PassiveSync(const PassiveSync&) = delete;
+  PassiveSync& operator=(const PassiveSync&) = delete;
+  ~PassiveSync();
+
+  // As Window's hot paths, for another rank of the window. No operation is under way at an unlock.
+  bool try_lock(LockKind kind, int rank);
+  bool try_unlock(int rank);
+
+  Status lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
+  Status unlock(int rank);
+  Status lock_all(Assertions assertions);
+  Status unlock_all();
+
+  // Before an operation on a rank that is not mapped: takes the lock, if the epoch began without
+  // it. Returns true if it keeps the operation instead, to send it with the lock.
+  Result<bool> admit(int rank, const Access& access, EngineLock& lock) {
+    const LockState state = state_of(rank);
+    if (state > LockState::acquiring || (state == LockState::none && !locks_lazily_)) return false;
+    return admit_slowly(rank, access, lock);
+  }
+  // Before a flush of that rank, or of all: takes a deferred lock, which completes its operation.
+  Status prepare_flush(std::optional<int> rank, EngineLock& lock) {
+    return deferred_ && rank.value_or(deferred_->rank()) == deferred_->rank()
+               ? take_deferred(false, lock)
+               : Status();
+  }
+
+ private:
+  // Acquire and release: a thread that sees a lock held also sees what its last holder did.
+  LockState state_of(int rank) const {
+    return targets_.words(rank).lock_state.load(std::memory_order_acquire);
+  }
+  void set_state(int rank, LockState state) {
+    targets_.words(rank).lock_state.store(state, std::memory_order_release);
+  }
+  void begin_epoch(int rank, LockState state);
+  void end_epoch();
+  void let_go(int rank);
+
+  Status acquire(int rank, bool exclusive);
+  bool try_defer(int rank, bool exclusive);
+  Result<bool> admit_slowly(int rank, const Access& access, EngineLock& lock);
+  Status await_other_thread(int rank, EngineLock& lock);
+  Status take_lazy(int rank, EngineLock& lock);
+  Status take_deferred(bool unlock, EngineLock& lock);
+  Status take_earlier_lock();
+
+  // Set by a thread's lock that is deferred, and cleared by its next one.
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local bool has_deferred = false;
+
+  TargetTable& targets_;
+  Epochs& epochs_;
+  const Team& team_;
+  const NodeBlock& block_;
+  LocalTarget& local_;
+  Routes& routes_;
+  Completion& completion_;
+  Deferring& deferring_;
+  LockClient client_;
+
+  bool locks_lazily_ = false;  // In a lock_all epoch that takes locks.
+  // Under the engine's lock.
+  std::vector<LockClient::Release> lazy_locks_;
+  std::optional<DeferredLock> deferred_;  // Until it has been taken. A window has one at most.
+};
+
+[[gnu::always_inline]] inline void PassiveSync::begin_epoch(int rank, LockState state) {
+  set_state(rank, state);
+  targets_[rank].open.store(true, std::memory_order_relaxed);
+  epochs_.set_access(Epoch::none);
+  epochs_.add_lock();
+}
+
+[[gnu::always_inline]] inline void PassiveSync::end_epoch() {
+  epochs_.remove_lock();
+  if constexpr (!kLockedOperationsFence) complete_stores();
+}
+
+// A lock that was taken by message has been released by message before.
+[[gnu::always_inline]] inline void PassiveSync::let_go(int rank) {
+  const LockState state = state_of(rank);
+  Control* const control = targets_[rank].control;
+  if (control != nullptr && (state == LockState::shared || state == LockState::exclusive)) {
+    control->lock.release(state == LockState::exclusive);
+  }
+  set_state(rank, LockState::none);
+}
+
+[[gnu::always_inline]] inline bool PassiveSync::try_lock(LockKind kind, int rank) {
+  Control* const control = targets_[rank].control;
+  if (control == nullptr || epochs_.access() > Epoch::after_fence || has_deferred ||
+      state_of(rank) != LockState::none) {
+    return false;
+  }
+  const bool exclusive = kind == LockKind::exclusive;
+  // Ahead of the lock itself, so that waiters find this process wherever it is killed.
+  set_state(rank, LockState::acquiring);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (!control->lock.take_if_ungated(exclusive)) {
+    set_state(rank, LockState::none);
+    return false;
+  }
+  begin_epoch(rank, exclusive ? LockState::exclusive : LockState::shared);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool PassiveSync::try_unlock(int rank) {
+  Target& target = targets_[rank];
+  if (target.control == nullptr || epochs_.access() != Epoch::none ||
+      !target.open.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  target.open.store(false, std::memory_order_relaxed);
+  let_go(rank);
+  end_epoch();
+  return true;
+}
+
+}  // namespace plumb::core

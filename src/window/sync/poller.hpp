@@ -1,0 +1,33 @@
+#pragma once
+
+#include "team/team.hpp"
+
+namespace plumb::core {
+
+// For the calls with which a program polls a window: flushes, syncs and tests. A loop of them never
+// waits, so peers, the host MPI and ranks without a processor get their turn in every Nth. And the
+// loop must end if the rank that it hopes for has failed. Thread-safe.
+class Poller {
+ public:
+  explicit Poller(const Team& team) : team_(team) {}
+
+  // For a hot path. False if this call must go through poll().
+  [[gnu::always_inline]] static bool may_skip() { return --calls_until_turn > 0; }
+
+  // Fails if a member of the team has.
+  Status poll() { return may_skip() && !team_.engine().has_failures() ? Status() : take_turn(); }
+  // Also fails if that rank has ended.
+  Status require(int rank, const EngineLock& lock) {
+    return probe_timer_.require(team_.failures(), rank, lock);
+  }
+
+ private:
+  Status take_turn();
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local int calls_until_turn = 0;
+
+  const Team& team_;
+  ProbeTimer probe_timer_;  // Under the engine's lock.
+};
+
+}  // namespace plumb::core

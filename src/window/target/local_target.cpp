@@ -1,0 +1,51 @@
+#include "window/target/local_target.hpp"
+
+namespace plumb::core {
+
+LocalTarget::LocalTarget(Progress& progress, Responder& responder, std::uint64_t context,
+                         ServedWindow served)
+    : progress_(progress), responder_(responder), context_(context), served_(std::move(served)) {
+  const EngineLock lock = progress_.engine().lock();
+  responder_.add(context_, served_);
+}
+
+LocalTarget::~LocalTarget() {
+  const EngineLock lock = progress_.engine().lock();
+  responder_.remove(context_);
+  if (uses_messages_) progress_.add_clients(-1);
+  registrations_.clear();  // Calls into transports.
+}
+
+Status LocalTarget::use_messages() {
+  PLUMB_TRY(progress_.start_agent(progress_.engine().lock()));
+  if (!std::exchange(uses_messages_, true)) progress_.add_clients(1);
+  return {};
+}
+
+Result<ByteString> LocalTarget::register_memory(TransportId transport) {
+  const EngineLock lock = progress_.engine().lock();
+  PLUMB_LET(registration, progress_.engine().transport(transport).register_memory(
+                              {served_.memory.base, served_.bytes}));
+  return registrations_.emplace_back(std::move(registration))->key();
+}
+
+Status LocalTarget::attach(void* base, std::uint64_t bytes) {
+  const EngineLock lock = progress_.engine().lock();
+  return served_.regions.attach({address_of(base), bytes, static_cast<std::byte*>(base)});
+}
+
+Status LocalTarget::detach(const void* base) {
+  const EngineLock lock = progress_.engine().lock();
+  PLUMB_TRY(served_.regions.detach(address_of(base)));
+  // Release: pairs with the acquire of every origin that is about to use what it knows.
+  served_.control->generation.fetch_add(1, std::memory_order_release);
+  responder_.drop_stranded_puts();
+  return {};
+}
+
+Region LocalTarget::region_at(std::uint64_t address, const EngineLock& /*lock*/) const {
+  const Region* region = served_.regions.find(address);
+  return region != nullptr ? *region : Region{};
+}
+
+}  // namespace plumb::core

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/progress.hpp"
+#include "window/target/responder.hpp"
+
+namespace plumb::core {
+
+// This rank as the target of one window: has the responder serve it for as long as this object
+// lives. Thread-safe; it takes the engine's lock where it needs it.
+class LocalTarget {
+ public:
+  LocalTarget(Progress& progress, Responder& responder, std::uint64_t context, ServedWindow served);
+  LocalTarget(const LocalTarget&) = delete;
+  LocalTarget& operator=(const LocalTarget&) = delete;
+  ~LocalTarget();
+
+  // For a window that sends or serves messages: they are answered while the program computes.
+  Status use_messages();
+  // Lets peers copy to and from the window by that transport. Returns the key that they need.
+  Result<ByteString> register_memory(TransportId transport);
+
+  const MappedMemory& memory() const { return served_.memory; }
+
+  Status attach(void* base, std::uint64_t bytes);
+  Status detach(const void* base);
+  // Of 0 bytes if nothing is attached there.
+  Region region_at(std::uint64_t address, const EngineLock& lock) const;
+
+  // See Responder::find_lost_holder.
+  Peer* find_lost_holder(const EngineLock& /*lock*/) {
+    return responder_.find_lost_holder(served_);
+  }
+
+  // Another thread of this process may have written the window for a peer. It did so under the
+  // engine's lock, so taking that orders its writes before the program's reads.
+  void see_served_updates() {
+    if (uses_messages_) progress_.poll(progress_.engine().lock());
+  }
+  // The other way round. A peer's next message is ordered after the program's accesses through that
+  // peer, which is true of the processor but more than C++ or ThreadSanitizer knows.
+  void publish_own_accesses() {
+    if (uses_messages_) const EngineLock lock = progress_.engine().lock();
+  }
+
+ private:
+  Progress& progress_;
+  Responder& responder_;
+  std::uint64_t context_;
+  ServedWindow served_;
+  bool uses_messages_ = false;  // Fixed at creation, as the registrations are.
+  std::vector<std::unique_ptr<Registration>> registrations_;
+};
+
+}  // namespace plumb::core

@@ -1,0 +1,396 @@
+#include "window/target/responder.hpp"
+
+#include <algorithm>
+
+#include "kernels/copy.hpp"
+#include "window/access/access.hpp"
+#include "window/shared/chunk_key.hpp"
+#include "window/target/run_list.hpp"
+
+namespace plumb::core {
+namespace {
+
+// From this size on, a get is answered straight from the window.
+constexpr std::size_t kLeastLentAnswer = 4 * kKiB;
+
+bool wants_answer(const MessageHeader& header) {
+  switch (header.kind) {
+    case MessageKind::get:
+    case MessageKind::get_accumulate:
+    case MessageKind::compare_and_swap:
+    case MessageKind::lock:
+    case MessageKind::find_region:
+    case MessageKind::help:
+      return true;
+    default:
+      return header.has(kAcknowledge);
+  }
+}
+
+Status no_such_window() {
+  return fail(Code::sync, "the target has freed the window; finish all epochs before freeing it");
+}
+
+Status check_elements(const MessageHeader& header, const RunList& runs,
+                      const ServedWindow& window) {
+  if (header.element >= kElementCount || header.op >= kOpCount) {
+    return malformed(header, "an unknown type or operation");
+  }
+  const Element element{header.element};
+  const ElementInfo& info = info_of(element);
+  const bool swaps = header.kind == MessageKind::compare_and_swap;
+  if (swaps ? !info.comparable || header.argument != info.size
+            : !supports(element, Op{header.op})) {
+    return malformed(header, "a type that does not suit its operation");
+  }
+  const std::uint64_t operands = swaps ? 2 : (Op{header.op} == Op::no_op ? 0 : 1);
+  if (runs.data().size() != operands * header.argument) return malformed(header, "a bad payload");
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    if (!Alignment::found_in(info.size).divides(run.block))
+      return malformed(header, "a split element");
+    const Alignment found = Alignment::found_in(
+        address_of(displaced(window.memory.base, run.offset)) | (run.count > 1 ? run.stride : 0));
+    if (found < info.alignment && !header.has(kMayBounce)) {
+      return misaligned_target(window.rank, run.offset, element, found);
+    }
+  }
+  return {};
+}
+
+Status note_synchronisation(const MessageHeader& header, const ServedWindow& window) {
+  if (header.argument >= window.members.size()) return malformed(header, "a bad rank");
+  PeerWords& words = window.control->peer_words()[header.argument];
+  (header.kind == MessageKind::post ? words.posts : words.completions).increment();
+  return {};
+}
+
+}  // namespace
+
+struct Responder::Request {
+  Peer& from;
+  const MessageHeader& header;
+  ConstBytes payload;
+  ServedWindow* window;
+  bool answered = false;
+};
+
+void Responder::remove(std::uint64_t context) {
+  windows_.erase(context);
+  recent_window_ = nullptr;
+  drop_stranded_puts();
+}
+
+// Allocates nothing, since a window's destructor calls it. The refusal follows in placed().
+void Responder::drop_stranded_puts() {
+  for (Landing& landing : landings_) {
+    const ServedWindow* window = find(landing.context);
+    const Bytes rest = landing.from->reassembler.landing_zone();
+    if (rest.empty() ||
+        (window != nullptr &&
+         (!window->dynamic || window->regions.covers(address_of(rest.data()), rest.size())))) {
+      continue;
+    }
+    landing.from->reassembler.discard_landing();
+    landing.dropped = true;
+  }
+}
+
+ServedWindow* Responder::find(std::uint64_t context) {
+  if (recent_window_ == nullptr || recent_context_ != context) {
+    const auto found = windows_.find(context);
+    recent_context_ = context;
+    recent_window_ = found != windows_.end() ? found->second : nullptr;
+  }
+  return recent_window_;
+}
+
+void Responder::refuse(Peer& from, const MessageHeader& header, const Status& why) {
+  WireWriter writer;
+  put_status(writer, why);
+  engine_.append(from, {.kind = MessageKind::fault, .context = header.context}, writer.take());
+}
+
+Bytes Responder::answer(Request& request, std::uint64_t bytes, std::uint64_t argument) {
+  request.answered = true;
+  return engine_.append(request.from, {.kind = MessageKind::reply,
+                                       .payload_bytes = static_cast<std::uint32_t>(bytes),
+                                       .argument = argument});
+}
+
+void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes payload) {
+  Request request{from, header, payload, find(header.context)};
+  const Status status = header.has(kLockFirst | kUnlockAfter) && request.window != nullptr
+                            ? serve_with_lock(request)
+                            : serve(request);
+  if (!status.ok()) refuse(from, header, status);
+  if (!request.answered && wants_answer(header)) answer(request, 0);
+}
+
+// An operation's own answer has the verdict `granted`.
+Status Responder::serve_with_lock(Request& request) {
+  static_assert(LockWord::Verdict::granted == LockWord::Verdict{});
+  const MessageHeader& header = request.header;
+  if (header.kind < MessageKind::put || header.kind > MessageKind::compare_and_swap) {
+    return malformed(header, "an operation's flags");
+  }
+  ServedWindow& window = *request.window;
+  const bool exclusive = header.has(kExclusive);
+  if (header.has(kLockFirst)) {
+    const LockWord::Verdict verdict = window.control->lock.try_acquire({.exclusive = exclusive});
+    if (verdict != LockWord::Verdict::granted) {
+      answer(request, 0, static_cast<std::uint64_t>(verdict));
+      return {};
+    }
+    if (!header.has(kUnlockAfter)) window.lock_holders.insert(&request.from);
+  } else if (!window.control->lock.is_held(exclusive)) {
+    return malformed(header, "no lock to release");
+  }
+  Status status = serve(request);
+  if (header.has(kUnlockAfter)) status.keep_first(unlock(request));
+  return status;
+}
+
+Status Responder::serve(Request& request) {
+  const MessageHeader& header = request.header;
+  if (header.kind == MessageKind::sync) return {};
+  if (request.window == nullptr) return no_such_window();
+  switch (header.kind) {
+    case MessageKind::put:
+      return put(request);
+    case MessageKind::get:
+      return get(request);
+    case MessageKind::accumulate:
+    case MessageKind::get_accumulate:
+    case MessageKind::compare_and_swap:
+      return update(request);
+    case MessageKind::lock:
+      return lock(request);
+    case MessageKind::unlock:
+      return unlock(request);
+    case MessageKind::watch_holders:
+      watch_requests_.push_back({&request.from, header.context});
+      return {};
+    case MessageKind::post:
+    case MessageKind::complete:
+      return note_synchronisation(header, *request.window);
+    case MessageKind::find_region:
+      return find_region(request);
+    case MessageKind::help:
+      return help(request);
+    default:
+      return malformed(header, "no meaning for a window");
+  }
+}
+
+Status Responder::put(Request& request) {
+  RunList runs;
+  PLUMB_TRY(runs.read(request.header, request.payload, *request.window, kMaxPayloadBytes));
+  if (runs.data().size() != request.header.argument) {
+    return malformed(request.header, "a bad payload");
+  }
+  const std::byte* data = runs.data().data();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    std::byte* const target = displaced(request.window->memory.base, run.offset);
+    if (run.count == 1) {
+      copy_bytes(target, data, run.block);
+    } else {
+      copy_rows(target, run.stride, data, static_cast<std::int64_t>(run.block), run.block,
+                run.count);
+    }
+    data += run.bytes();
+  }
+  return {};
+}
+
+Bytes Responder::place(Peer& from, const MessageHeader& header) {
+  const ServedWindow* window = find(header.context);
+  RunList runs;
+  Status status =
+      window != nullptr ? runs.read(header, {}, *window, kMaxBulkBytes) : no_such_window();
+  if (status.ok() && header.argument != header.payload_bytes) {
+    status = malformed(header, "a bad payload");
+  }
+  if (header.has(kLockFirst | kUnlockAfter)) status = malformed(header, "a lock with bulk data");
+  if (window != nullptr && status.ok()) {
+    landings_.push_back({&from, header.context});
+    return {displaced(window->memory.base, runs[0].offset), header.payload_bytes};
+  }
+  refuse(from, header, status);
+  return {};
+}
+
+void Responder::placed(Peer& from, const MessageHeader& header) {
+  const auto landing = std::find_if(landings_.begin(), landings_.end(),
+                                    [&from](const Landing& each) { return each.from == &from; });
+  if (landing != landings_.end()) {
+    const bool dropped = landing->dropped;
+    landings_.erase(landing);
+    if (dropped) {
+      const ServedWindow* window = find(header.context);
+      refuse(from, header,
+             window != nullptr ? not_attached(window->rank, header.offset, header.argument)
+                               : no_such_window());
+    }
+  }
+  if (wants_answer(header)) engine_.append(from, {.kind = MessageKind::reply});
+}
+
+Status Responder::get(Request& request) {
+  const MessageHeader& header = request.header;
+  RunList runs;
+  PLUMB_TRY(runs.read(header, request.payload, *request.window,
+                      header.has(kScattered) ? kMaxPayloadBytes : kMaxBulkBytes));
+  // A loan is read later, which must not be after the unlock.
+  if (!header.has(kScattered | kUnlockAfter) && header.argument >= kLeastLentAnswer) {
+    request.answered = true;
+    engine_.lend(request.from, {.kind = MessageKind::reply},
+                 {displaced(request.window->memory.base, runs[0].offset), header.argument});
+    return {};
+  }
+  std::byte* data = answer(request, header.argument).data();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const Run run = runs[i];
+    const std::byte* const target = displaced(request.window->memory.base, run.offset);
+    if (run.count == 1) {
+      copy_bytes(data, target, run.block);
+    } else {
+      copy_rows(data, static_cast<std::int64_t>(run.block), target, run.stride, run.block,
+                run.count);
+    }
+    data += run.bytes();
+  }
+  return {};
+}
+
+Status Responder::update(Request& request) {
+  const MessageHeader& header = request.header;
+  ServedWindow& window = *request.window;
+  RunList runs;
+  PLUMB_TRY(runs.read(header, request.payload, window, kMaxPayloadBytes));
+  PLUMB_TRY(check_elements(header, runs, window));
+
+  const Element element{header.element};
+  ConstBytes operand = runs.data();
+  if (!info_of(element).alignment.holds_for(operand.data())) {
+    operand_bounce_.assign(operand.begin(), operand.end());
+    operand = operand_bounce_;
+  }
+  // Not straight into the answer, since a fault must be able to go ahead of that.
+  const bool fetches = header.kind != MessageKind::accumulate;
+  if (fetches && fetched_.size() < header.argument) fetched_.resize(header.argument);
+  std::byte* fetched = fetches ? fetched_.data() : nullptr;
+
+  Updater updater(window.memory, window.control->pid, element, Op{header.op});
+  bool intact = true;
+  if (header.kind == MessageKind::compare_and_swap) {
+    intact = updater.compare_and_swap(runs[0].offset, operand.data(), &operand[header.argument],
+                                      fetched);
+  } else {
+    for (std::size_t i = 0; intact && i < runs.size(); ++i) {
+      const Run run = runs[i];
+      intact = updater.apply(run, operand.data(), fetched);
+      if (!operand.empty()) operand = operand.subspan(run.bytes());
+      if (fetches) fetched += run.bytes();
+    }
+  }
+  if (!intact) return report_dead_owner(request, updater.dead_owner());
+  if (fetches)
+    copy_bytes(answer(request, header.argument).data(), fetched_.data(), header.argument);
+  return {};
+}
+
+// The notice goes ahead of the fault, so the origin can name the rank in its own terms.
+Status Responder::report_dead_owner(Request& request, std::int32_t pid) {
+  const ServedWindow& window = *request.window;
+  if (const std::optional<int> rank = window.block->rank_of(pid)) {
+    engine_.send_failure_notice(request.from, *window.members[*rank]);
+  }
+  return died_in_update(pid, window.rank);
+}
+
+Status Responder::lock(Request& request) {
+  const MessageHeader& header = request.header;
+  const auto longest = static_cast<std::uint64_t>(LockWaiter::kLongestHoldBack.count());
+  const LockWord::Verdict verdict = request.window->control->lock.try_acquire(
+      {header.has(kExclusive), header.has(kHasWaited),
+       std::chrono::microseconds(std::min(header.argument, longest))});
+  if (verdict == LockWord::Verdict::granted) request.window->lock_holders.insert(&request.from);
+  answer(request, 0, static_cast<std::uint64_t>(verdict));
+  return {};
+}
+
+Status Responder::unlock(Request& request) {
+  LockWord& lock = request.window->control->lock;
+  const bool exclusive = request.header.has(kExclusive);
+  if (!lock.is_held(exclusive)) return malformed(request.header, "no lock to release");
+  lock.release(exclusive);
+  request.window->lock_holders.erase(&request.from);
+  return {};
+}
+
+Peer* Responder::find_lost_holder(const ServedWindow& window) {
+  const auto holders = [&window] {
+    std::vector<Peer*> all(window.lock_holders.begin(), window.lock_holders.end());
+    for (const int rank : window.block->holders_of(window.rank))
+      all.push_back(window.members[rank]);
+    return all;
+  };
+  for (Peer* holder : holders()) engine_.check_on(*holder);
+  // Anew, since one may have let go before it ended.
+  for (Peer* holder : holders()) {
+    if (!holder->gone.ok()) return holder;
+  }
+  return nullptr;
+}
+
+bool Responder::watch_holders() {
+  for (const WatchRequest& request : std::exchange(watch_requests_, {})) {
+    const ServedWindow* window = find(request.context);
+    if (Peer* lost = window != nullptr ? find_lost_holder(*window) : nullptr) {
+      engine_.note_failure(*lost);
+      // The holder may only have left because of another.
+      for (const Peer* failed : engine_.failed_peers()) {
+        engine_.send_failure_notice(*request.from, *failed);
+      }
+    }
+  }
+  return true;
+}
+
+// The answer's argument is 1 if this process has made the copy; otherwise the origin does.
+Status Responder::help(Request& request) {
+  const std::optional<CopyOffer> offer = CopyOffer::decode(request.payload);
+  if (!offer) return malformed(request.header, "a bad payload");
+  // Before the checks: the origin has not waited for an offer that it took back, so the region may
+  // have been detached since.
+  const std::optional<TransportId> copier = request.from.copier;
+  if (!copier || !engine_.abilities(copier).copies_at_once ||
+      !request.window->control->offer.claim(offer->token)) {
+    return {};
+  }
+  RunList runs;
+  PLUMB_TRY(runs.read(request.header, {}, *request.window, kMaxBulkBytes));
+  const CopyPiece piece{displaced(request.window->memory.base, runs[0].offset), offer->address,
+                        runs[0].block};
+  const Direction from_here = offer->direction == Direction::put ? Direction::get : Direction::put;
+  const auto route = engine_.transport(*copier).open_remote(request.from.contact(*copier), {});
+  answer(request, 0, route.ok() && (*route)->start(from_here, {&piece, 1}).ok() ? 1 : 0);
+  return {};
+}
+
+// An empty answer means that nothing is attached there.
+Status Responder::find_region(Request& request) {
+  const Region* region = request.window->regions.find(request.header.offset);
+  if (region == nullptr) return {};
+  WireWriter writer;
+  writer.put(region->first).put(region->bytes);
+  put_chunk_key(writer,
+                ChunkKey::of(region->mapped, region->bytes, *request.window->process_stripes));
+  request.answered = true;
+  engine_.append(request.from, {.kind = MessageKind::reply}, writer.take());
+  return {};
+}
+
+}  // namespace plumb::core
