@@ -19,6 +19,7 @@ set(suite_sources
     scenarios/edges_test.cpp
     scenarios/locks_test.cpp
     scenarios/objects_test.cpp
+    scenarios/overlap_test.cpp
     scenarios/progress_test.cpp
     scenarios/resources_test.cpp
     scenarios/threads_test.cpp

@@ -1,6 +1,7 @@
 // Regions that come and go in a dynamic window.
 
 #include <cstdlib>
+#include <fstream>
 
 #include "harness.hpp"
 
@@ -139,6 +140,55 @@ TEST_P(Regions, BelongToDynamicWindowsAlone) {
   void* base = nullptr;
   std::int64_t bytes = 0;
   REFUSED(plumb_window_segment(window, me, &base, &bytes), PLUMB_ERR_FLAVOR);
+}
+
+// The address space that this process spends on plumb's shared memory.
+std::int64_t shared_bytes_mapped() {
+  std::int64_t bytes = 0;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find("memfd:plumb") == std::string::npos) continue;
+    std::size_t dash = 0;
+    const std::uint64_t first = std::stoull(line, &dash, 16);
+    bytes += static_cast<std::int64_t>(std::stoull(line.substr(dash + 1), nullptr, 16) - first);
+  }
+  return bytes;
+}
+
+// Attaches `count` new regions, puts into those on the right, and detaches and frees them.
+void use_regions_once(const Locked& window, std::size_t count, std::int64_t bytes) {
+  std::vector<void*> regions(count);
+  for (void*& region : regions) {
+    MUST(plumb_alloc(bytes, 0, nullptr, &region));
+    MUST(plumb_window_attach(window, region, bytes));
+    std::memset(region, 0, sizeof ranks);
+  }
+  std::vector<void*> all(count * ranks);
+  MUST(plumb_all_gather(world, regions.data(), all.data(), std::ssize(regions) * sizeof(void*)));
+  for (std::size_t i = 0; i < count; ++i) {
+    MUST(plumb_put(window, right, address_of(all[right * count + i]), &ranks, sizeof ranks));
+  }
+  window.settle();
+  for (void* region : regions) {
+    EXPECT_EQ(*static_cast<int*>(region), ranks);
+    MUST(plumb_window_detach(window, region));
+    MUST(plumb_free(region));
+  }
+  barrier();
+}
+
+// A round's regions are large ones, or so small that they share their mappings.
+TEST(RegionsOnHeap, S44AreUnmappedByTheOriginsNextOperation) {
+  constexpr std::int64_t kRoundBytes = 48 << 20;
+  constexpr std::int64_t kKeptByOwnHeap = 16 << 20;
+  const Locked window(Flavor::dynamic_on_heap, 64);
+  const std::int64_t before = shared_bytes_mapped();
+  for (const int count : {1, 1, 1, 8, 192, 192}) {
+    use_regions_once(window, count, kRoundBytes / count);
+    MUST(plumb_put(window, right, window.at(right, 0), &count, sizeof count));
+    MUST(plumb_flush(window, right));
+    EXPECT_LE(shared_bytes_mapped() - before, kKeptByOwnHeap) << count << " regions";
+  }
 }
 
 }  // namespace

@@ -189,6 +189,25 @@ TEST_P(Locks, S20ReadersDoNotStarveAWriter) {
   }
 }
 
+// Each writer has its lock back within nanoseconds, so the locks are never all free by chance.
+TEST(LockAll, S42GetsItsTurnWhileTheOthersKeepLockingThemselves) {
+  const Exposed window(Flavor::allocated, 64);
+  if (me != 0) MUST(plumb_lock(window, me, PLUMB_EXCLUSIVE, 0));
+  barrier();
+  if (me == 0) {
+    MUST(plumb_lock_all(window, 0));
+    for (int rank = 1; rank < ranks; ++rank) MUST(plumb_put(window, rank, 0, &ranks, sizeof ranks));
+    MUST(plumb_unlock_all(window));
+    return;
+  }
+  while (window.load<int>(0) != ranks) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    MUST(plumb_unlock(window, me));
+    MUST(plumb_lock(window, me, PLUMB_EXCLUSIVE, 0));
+  }
+  MUST(plumb_unlock(window, me));
+}
+
 // The first two ranks read and the others write, in the next two tests.
 class ReaderTeam {
  public:
@@ -237,6 +256,49 @@ TEST_P(Locks, S20LockAllHoldersCrossWhileWritersWait) {
   EXPECT_EQ(read_int(window, (1 - me) % ranks, 0), 0);
   readers.meet();
   MUST(plumb_unlock_all(window));
+}
+
+// What PLUMB_LOCKS=deferred gives up.
+ON_EACH_FLAVOR(EagerLocks);
+
+TEST_P(EagerLocks, S33AWriterHoldsItsLockWhenTheCallReturns) {
+  constexpr int kMark = 13;
+  const Exposed window(GetParam(), 64);
+  const bool writer = me == ranks - 1;
+  if (writer) MUST(plumb_lock(window, 0, PLUMB_EXCLUSIVE, 0));
+  barrier();
+  if (writer) {
+    dawdle();
+    MUST(plumb_put(window, 0, window.at(0, 0), &kMark, sizeof kMark));
+    MUST(plumb_unlock(window, 0));
+  }
+  MUST(plumb_lock(window, 0, PLUMB_SHARED, 0));
+  EXPECT_EQ(read_int(window, 0, 0), kMark);
+  MUST(plumb_unlock(window, 0));
+}
+
+TEST_P(EagerLocks, S33AReaderHoldsItsLockWhenTheCallReturns) {
+  const Exposed window(GetParam(), 64);
+  const bool reader = me == ranks - 1;
+  if (reader) MUST(plumb_lock(window, 0, PLUMB_SHARED, 0));
+  barrier();
+  if (!reader) {
+    MUST(plumb_lock(window, 0, PLUMB_EXCLUSIVE, 0));
+    MUST(plumb_put(window, 0, window.at(0, 0), &ranks, sizeof ranks));
+  } else {
+    dawdle();
+    EXPECT_EQ(read_int(window, 0, 0), 0);
+  }
+  MUST(plumb_unlock(window, 0));
+}
+
+TEST(LocksKey, IsEagerByDefaultAndReportsWhatWasAsked) {
+  EXPECT_EQ(info_value(Exposed(Flavor::allocated, 64), "plumb_locks"), "eager");
+  EXPECT_EQ(info_value(Exposed(Flavor::allocated, 64, "plumb_locks = Deferred\r"), "plumb_locks"),
+            "deferred");
+  plumb_window window{};
+  REFUSED(plumb_window_create_dynamic(world, "plumb_locks=lazy", &window), PLUMB_ERR_SETTING,
+          "plumb_locks", "eager", "deferred");
 }
 
 }  // namespace

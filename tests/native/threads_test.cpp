@@ -1,6 +1,8 @@
 // Threads that call plumb at the same time.
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <functional>
 #include <thread>
 
@@ -104,6 +106,104 @@ TEST(ThreadsApart, MakeTheirOwnTeamsWindowsAndLayouts) {
       MUST(plumb_free(memory));
     }
     MUST(plumb_team_free(&teams[thread]));
+  });
+}
+
+// A team's wire-up runs on one thread while another makes a window.
+TEST(ThreadsApart, CreateTeamsWhileOthersMakeSharedWindows) {
+  const auto relay = [](const void* mine, void* all, std::int64_t bytes, void* team) {
+    return static_cast<int>(plumb_all_gather(*static_cast<plumb_team*>(team), mine, all, bytes));
+  };
+  std::array<plumb_team, kThreads> teams{};
+  for (plumb_team& team : teams) MUST(plumb_team_split(world, 0, 0, &team));
+  on_each_thread([&](int thread) {
+    for (int round = 0; round < 10; ++round) {
+      plumb_team team{};
+      plumb_window window{};
+      void* base = nullptr;
+      MUST(plumb_team_create(me, ranks, relay, &teams[thread], &team));
+      MUST(plumb_window_allocate_shared(team, 64, 0, nullptr, &base, &window));
+      MUST(plumb_fence(window, 0));
+      MUST(plumb_put(window, right, 0, &me, sizeof me));
+      MUST(plumb_fence(window, 0));
+      EXPECT_EQ(*static_cast<int*>(base), left);
+      MUST(plumb_window_free(&window));
+      MUST(plumb_team_free(&team));
+    }
+    MUST(plumb_team_free(&teams[thread]));
+  });
+}
+
+// Runs `calls` while other threads put to the right, with no flush. Returns false if the calls did
+// not end before those threads gave up, after both a long time and many puts.
+bool ends_amid_puts(plumb_window window, std::int64_t bytes, const std::function<void()>& calls) {
+  constexpr int kManyPuts = 5000;
+  const auto late = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  const Data block = pattern(bytes, 1);
+  std::atomic<int> puts = 0;
+  std::atomic<bool> done = false;
+  std::atomic<bool> gave_up = false;
+  on_each_thread([&](int thread) {
+    if (thread == 0) {
+      while (puts < 50) std::this_thread::yield();
+      calls();
+      done = true;
+    }
+    while (!done && !gave_up) {
+      MUST(plumb_put(window, right, thread * bytes, block.data(), bytes));
+      if (++puts > kManyPuts && std::chrono::steady_clock::now() > late) gave_up = true;
+    }
+  });
+  MUST(plumb_flush(window, right));
+  return !gave_up;
+}
+
+TEST(ThreadsApart, S43CompletionWaitsOnlyForWhatWasIssuedBefore) {
+  constexpr std::int64_t kBlock = 64 << 10;
+  const Locked window(Flavor::created_on_malloc, kThreads * kBlock);
+  const plumb_layout one_int = plumb_contiguous(1, PLUMB_INT32);
+  for (int round = 0; me == 0 && round < 24; ++round) {
+    int back = -1;
+    EXPECT_TRUE(ends_amid_puts(window, kBlock, [&] {
+      MUST(plumb_put(window, right, 0, &round, sizeof round));
+      if (round % 2 == 0) MUST(plumb_flush_local(window, right));
+      MUST(round % 4 < 2 ? plumb_flush(window, right) : plumb_flush_all(window));
+      plumb_request request{};
+      MUST(plumb_get_layout(window, right, 0, one_int, &back, one_int, &request));
+      MUST(plumb_request_wait(&request));
+    }));
+    EXPECT_EQ(back, round);
+  }
+  window.settle();
+}
+
+// An origin unmaps what its target has detached, but never what another of its threads is using.
+TEST(ThreadsApart, MappedRegionsComeAndGoWhileOthersAccess) {
+  constexpr std::int64_t kShare = 1 << 20;
+  const Locked window(Flavor::dynamic_on_heap, kThreads * kShare);
+  std::atomic<bool> done = false;
+  on_each_thread([&](int thread) {
+    for (int round = 0; thread == 0 && round < 20; ++round) {
+      std::vector<void*> regions(ranks);
+      MUST(plumb_alloc(4 * kShare, 0, nullptr, &regions[me]));
+      MUST(plumb_window_attach(window, regions[me], 4 * kShare));
+      MUST(plumb_all_gather(world, &regions[me], regions.data(), sizeof(void*)));
+      MUST(plumb_put(window, right, address_of(regions[right]), &round, sizeof round));
+      window.settle();
+      EXPECT_EQ(*static_cast<int*>(regions[me]), round);
+      MUST(plumb_window_detach(window, regions[me]));
+      MUST(plumb_free(regions[me]));
+    }
+    if (thread == 0) done = true;
+    const Data sent = pattern(thread == 1 ? kShare / 16 : 8, thread);
+    const std::int64_t offset = window.at(right, thread * kShare);
+    for (Data back(sent.size()); !done; std::this_thread::yield()) {
+      MUST(plumb_put(window, right, offset, sent.data(), std::ssize(sent)));
+      MUST(plumb_flush(window, right));
+      MUST(plumb_get(window, right, offset, back.data(), std::ssize(back)));
+      MUST(plumb_flush(window, right));
+      EXPECT_TRUE(same_bytes(back.data(), sent));
+    }
   });
 }
 

@@ -1,5 +1,5 @@
-// Lock patterns that deadlock or starve under a simpler lock. A lock may be taken lazily, so a rank
-// that must hold one completes a read under it.
+// Lock patterns that deadlock or starve under a simpler lock. lock_all takes its locks lazily,
+// so a rank that must hold one completes a read under it.
 
 #include <unistd.h>
 
@@ -92,6 +92,40 @@ WINDOW_TEST(S20, TwoLockAllHoldersCrossWhileWritersWait, 4, kEveryFlavor) {
     write_exclusively(window, 5 - job.rank);
   }
   EXPECT_TRUE(window.holds(ints({job.rank < 2 ? 0 : 1})));
+}
+
+WINDOW_TEST(S33, ALockIsHeldWhenItsCallReturns, 3, kEveryFlavor) {
+  const Window window(job, ints({0}), int_cells());
+  if (job.rank == 1) {
+    const int mark = 13;
+    const Lock lock(window, MPI_LOCK_EXCLUSIVE, 0);
+    job.notify(2);
+    let_the_writer_queue();
+    window.put(mark, 0);
+  } else if (job.rank == 2) {
+    job.await(1);
+    const Lock lock(window, MPI_LOCK_SHARED, 0);
+    EXPECT_EQ(window.fetch(0), 13);
+  }
+}
+
+// The writers stop only when they see what rank 0 wrote.
+WINDOW_TEST(S42, LockAllGetsItsTurnWhileTheOthersKeepLockingThemselves, 4, kEveryFlavor) {
+  const Window window(job, ints({0}), int_cells());
+  if (job.rank == 0) {
+    const int mark = 1;
+    for (int writer = 1; writer < job.size; ++writer) job.await(writer);
+    const LockAll epoch(window);
+    for (int writer = 1; writer < job.size; ++writer) window.put(mark, writer);
+  } else {
+    for (int round = 0, seen = 0; seen == 0; ++round) {
+      const Lock lock(window, MPI_LOCK_EXCLUSIVE, job.rank);
+      if (round == 0) job.notify(0);
+      usleep(2000);
+      seen = window.fetch(job.rank);
+    }
+  }
+  EXPECT_TRUE(window.holds(ints({job.rank == 0 ? 0 : 1})));
 }
 
 }  // namespace
