@@ -1,7 +1,9 @@
-add_executable(faults_test death_test.cpp injection.cpp job.cpp other_user_test.cpp
-                           shortage_test.cpp surroundings_test.cpp workload.cpp)
-target_include_directories(faults_test PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(faults_test PRIVATE plumb::static GTest::gmock GTest::gtest_main)
+add_executable(faults_test death_test.cpp injection.cpp job.cpp landing_test.cpp
+                           lock_wait_test.cpp notice_test.cpp other_user_test.cpp
+                           random_kill_test.cpp shortage_test.cpp surroundings_test.cpp
+                           workload.cpp)
+target_include_directories(faults_test PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(faults_test PRIVATE plumb::static fmt::fmt GTest::gmock GTest::gtest_main)
 plumb_build_for(faults_test faults)
 
 # The static library's calls of these go through injection.cpp.
@@ -21,6 +23,13 @@ endfunction()
 add_fault_test(death "Death*:Reset.*")
 add_fault_test(death.ofi "Fabrics/Death.*/ofi_self")
 add_fault_test(death.ucx "Fabrics/Death.*/ucx_self")
+add_fault_test(landing "Landing.*")
+add_fault_test(lock_wait "LockWait*")
+add_fault_test(notice "Notice.*")
+add_fault_test(random_kill "RandomKill.*")
+if(PLUMB_FULL_SUITE)
+  add_fault_test(notice.fabrics "Fabrics/Notice.*")
+endif()
 if(PLUMB_SANITIZE)
   # UBSan opens a pipe to check a vptr, and reports a fault if there is no descriptor left for it.
   # ASan's heap cannot be exhausted by a limit on address space.
@@ -30,4 +39,5 @@ else()
 endif()
 add_fault_test(other_user "OtherUser.*" "${CMAKE_CURRENT_SOURCE_DIR}/with_many_users")
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
-add_fault_test(surroundings "-*Death*:Reset.*:*Shortage.*:OtherUser.*" unshare --map-root-user)
+set(listed "*Death*:Reset.*:Landing.*:LockWait*:*Notice.*:*RandomKill.*:*Shortage.*:OtherUser.*")
+add_fault_test(surroundings "-${listed}" unshare --map-root-user)

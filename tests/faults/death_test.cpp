@@ -1,6 +1,5 @@
 // A rank dies, stops or loses its connection, and nothing ends the job.
 
-#include <gmock/gmock.h>
 #include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -20,10 +19,7 @@ using namespace std::chrono_literals;
 constexpr int kVictim = 1;
 constexpr const char* kShortTimeout = "200ms";
 
-void expect_victim_is_named(plumb_status status) {
-  EXPECT_EQ(status, PLUMB_ERR_PEER) << plumb_last_error();
-  EXPECT_THAT(plumb_last_error(), testing::ContainsRegex("rank 1.*(is lost|has ended)"));
-}
+void expect_victim_is_named(plumb_status status) { expect_loss_of(kVictim, status); }
 
 // A window's worth of bytes whose last page kills the process that reads it.
 const void* fatal_source() {

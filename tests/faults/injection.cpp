@@ -18,6 +18,9 @@ std::atomic<std::int64_t> acquisitions_left = 0;
 std::atomic<const char*> failed_call = nullptr;
 std::atomic<bool> disturbing = false;
 std::atomic<std::int64_t> disturbances = 0;
+std::atomic<bool> pausing = false;  // Publishes the next two.
+std::size_t bytes_until_pause = 0;
+std::function<void()> sending_pause;
 
 bool is_to_fail(const char* call, int error) {
   if (--acquisitions_left != 0) return false;
@@ -42,6 +45,12 @@ void fail_acquisition(std::int64_t nth) { acquisitions_left = nth; }
 const char* failed_acquisition() { return failed_call; }
 void disturb_transfers() { disturbing = true; }
 std::int64_t disturbed_transfers() { return disturbances; }
+
+void pause_sending_after(std::size_t bytes, std::function<void()> pause) {
+  bytes_until_pause = bytes;
+  sending_pause = std::move(pause);
+  pausing = true;
+}
 
 // Declares the two symbols that --wrap=NAME joins, as real_NAME and wrap_NAME, and opens the
 // latter.
@@ -76,6 +85,12 @@ PLUMB_WRAP(void*, mmap, (void* at, size_t bytes, int access, int flags, int fd, 
 }
 
 PLUMB_WRAP(ssize_t, send, (int fd, const void* data, size_t bytes, int flags)) {
+  if (pausing) {
+    const ssize_t sent = real_send(fd, data, std::min(bytes, bytes_until_pause), flags);
+    bytes_until_pause -= std::max<ssize_t>(sent, 0);
+    if (bytes_until_pause == 0 && pausing.exchange(false)) sending_pause();
+    return sent;
+  }
   if (!disturbing) return real_send(fd, data, bytes, flags);
   return disturbed(bytes, [&](size_t most) { return real_send(fd, data, most, flags); });
 }
@@ -86,7 +101,7 @@ PLUMB_WRAP(ssize_t, recv, (int fd, void* data, size_t bytes, int flags)) {
 }
 
 PLUMB_WRAP(ssize_t, sendmsg, (int fd, const msghdr* message, int flags)) {
-  if (!disturbing || message->msg_iovlen == 0) return real_sendmsg(fd, message, flags);
+  if (!(disturbing || pausing) || message->msg_iovlen == 0) return real_sendmsg(fd, message, flags);
   return wrap_send(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags);
 }
 

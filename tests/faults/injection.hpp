@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 
 // The linker sends plumb's system calls through this file's wrappers: see CMakeLists.txt.
 
@@ -14,5 +16,8 @@ const char* failed_acquisition();
 // From now on, reads and writes of sockets move only some of their bytes, or are interrupted.
 void disturb_transfers();
 std::int64_t disturbed_transfers();
+
+// Once sockets have taken `bytes` more bytes, the thread that wrote the last of them calls `pause`.
+void pause_sending_after(std::size_t bytes, std::function<void()> pause);
 
 }  // namespace plumb::test

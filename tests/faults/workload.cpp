@@ -1,19 +1,30 @@
 #include "tests/faults/workload.hpp"
 
+#include <gmock/gmock.h>
+
 #include <numeric>
 
 namespace plumb::test {
 
-plumb_status Cells::make(const Rank& rank, Flavor flavor) {
+plumb_status Cells::make(const Rank& rank, Flavor flavor, const char* info) {
   if (flavor == Flavor::created) {
     static auto& kept = *new std::vector<std::vector<std::int64_t>>;
     own = kept.emplace_back(kCells).data();
-    return plumb_window_create(rank.team, own, kBytes, nullptr, &window);
+    return plumb_window_create(rank.team, own, kBytes, info, &window);
   }
   void* base = nullptr;
-  const plumb_status status = plumb_window_allocate(rank.team, kBytes, 0, nullptr, &base, &window);
+  const plumb_status status = plumb_window_allocate(rank.team, kBytes, 0, info, &base, &window);
   own = static_cast<std::int64_t*>(base);
   return status;
+}
+
+void expect_loss_of(int lost, plumb_status status) {
+  const std::string number = std::to_string(lost);
+  EXPECT_EQ(status, PLUMB_ERR_PEER) << plumb_last_error();
+  EXPECT_THAT(plumb_last_error(),
+              testing::ContainsRegex("rank " + number + ".*(is lost|has ended)"));
+  EXPECT_THAT(plumb_last_error(),
+              testing::Not(testing::ContainsRegex("rank [^" + number + "]( on [^ ]+)? is lost")));
 }
 
 // Cell 0 of rank 0 is a counter; each rank fills the other cells of its right neighbour.
