@@ -1,5 +1,6 @@
 // Threads that call plumb at the same time.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -131,6 +132,29 @@ TEST(ThreadsApart, CreateTeamsWhileOthersMakeSharedWindows) {
       MUST(plumb_team_free(&team));
     }
     MUST(plumb_team_free(&teams[thread]));
+  });
+}
+
+// Every wire-up meets the rank itself. A team of one does so most often.
+TEST(ThreadsApart, CreateTeamsOfOneWhileAnotherMakesSharedWindows) {
+  const auto copy = [](const void* mine, void* all, std::int64_t bytes, void* /*context*/) {
+    std::copy_n(static_cast<const char*>(mine), bytes, static_cast<char*>(all));
+    return 0;
+  };
+  std::atomic<bool> done = false;
+  on_each_thread([&](int thread) {
+    for (int round = 0; thread == 0 && round < 100; ++round) {
+      plumb_window window{};
+      void* base = nullptr;
+      MUST(plumb_window_allocate_shared(world, 64, 0, nullptr, &base, &window));
+      MUST(plumb_window_free(&window));
+    }
+    if (thread == 0) done = true;
+    for (plumb_team team{}; thread == 1 && !done; std::this_thread::yield()) {
+      MUST(plumb_team_create(0, 1, copy, nullptr, &team));
+      EXPECT_EQ(plumb_team_rank(team), 0);
+      MUST(plumb_team_free(&team));
+    }
   });
 }
 
