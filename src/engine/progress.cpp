@@ -1,19 +1,17 @@
 #include "engine/progress.hpp"
 
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
-#include <system_error>
 
 #include "base/report.hpp"
 #include "base/settings.hpp"
+#include "base/thread.hpp"
 
 namespace plumb::core {
 namespace {
@@ -175,27 +173,15 @@ void Progress::watch(EngineLock& lock, Watcher who, std::optional<Clock::duratio
 
 Status Progress::start_agent(const EngineLock& /*lock*/) {
   if (agent_.joinable()) return {};
-  // The thread inherits this mask, so the program's signals never land in it.
-  sigset_t all;
-  sigset_t previous;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  Status status;
-  try {
-    agent_ = std::thread([this] {
-      try {
-        run_agent();
-      } catch (const std::bad_alloc&) {
-        end_for_lack_of_memory();
-      }
-    });
-    ::pthread_setname_np(agent_.native_handle(), "plumb-agent");
-  } catch (const std::system_error& error) {
-    status = fail(Code::limit, "cannot start plumb's agent thread: {}; raise `ulimit -u` or `-v`",
-                  error.what());
-  }
-  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return status;
+  PLUMB_LET(agent, start_thread("plumb-agent", [this] {
+              try {
+                run_agent();
+              } catch (const std::bad_alloc&) {
+                end_for_lack_of_memory();
+              }
+            }));
+  agent_ = std::move(agent);
+  return {};
 }
 
 // Until a nap has passed without a poll, or the program hands over. It does not take the lock in

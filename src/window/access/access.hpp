@@ -46,6 +46,8 @@ struct Access {
   Alignment target_alignment{};  // Of the target's blocks.
   bool misaligned_target = false;
 
+  bool checked_by_target = false;  // Nobody has checked its range yet, so it must go by message.
+
   bool bounced = false;  // Set by the route, if some of the data takes the bounce path.
 
   bool is_atomic() const { return verb >= Verb::accumulate; }

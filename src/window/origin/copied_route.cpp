@@ -85,7 +85,8 @@ CopiedRoute::CopiedRoute(const Team& team, int rank, Session& session, const Tar
 }
 
 Status CopiedRoute::carry(Access& access, EngineLock& lock) {
-  if (access.is_atomic() || !prefers_copy(access)) return MessagedRoute::carry(access, lock);
+  if (access.is_atomic() || access.checked_by_target || !prefers_copy(access))
+    return MessagedRoute::carry(access, lock);
   return copy(access, lock);
 }
 
@@ -130,7 +131,11 @@ Status CopiedRoute::copy(Access& access, EngineLock& lock) {
 }
 
 Result<std::unique_ptr<RemoteMemory>> CopiedRoute::open_remote() const {
-  return team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
+  auto opened = team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
+  if (opened.status().code() != Code::unreachable) return opened;
+  // It was reachable at wire-up, so it has ended, as when a stream cannot be opened.
+  team().engine().give_up_on(peer(), opened.status());
+  return Status(Code::peer_failed, std::string(opened.status().message()));
 }
 
 Status CopiedRoute::explain(const Status& failure) const {

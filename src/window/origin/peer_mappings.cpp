@@ -50,8 +50,8 @@ std::shared_ptr<const ChunkMapping> PeerMappings::map_chunk(const ChunkKey& key)
       map_peer_file(chunk.file, chunk.offset, chunk.bytes,
                     std::min(Alignment::found_in(chunk.address), kMaxAlignment));
   if (!memory.ok()) return nullptr;
-  auto mapping =
-      std::make_shared<const ChunkMapping>(ChunkMapping{std::move(stripes), std::move(*memory)});
+  auto mapping = std::make_shared<const ChunkMapping>(
+      ChunkMapping{chunk, std::move(stripes), std::move(*memory)});
   chunks_[id] = mapping;
   return mapping;
 }

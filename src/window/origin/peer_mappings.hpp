@@ -13,6 +13,7 @@ namespace plumb::core {
 
 // A chunk of a peer's heap in this process, with that peer's stripes.
 struct ChunkMapping {
+  HeapChunk chunk;
   std::shared_ptr<const Mapping> stripes;
   Mapping memory;
 };

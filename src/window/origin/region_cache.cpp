@@ -4,21 +4,23 @@
 
 namespace plumb::core {
 
-void RegionCache::KnownTarget::keep_mapped(const std::shared_ptr<const ChunkMapping>& chunk) {
-  const bool is_new = !chunks.contains(chunk) && !older_chunks.contains(chunk);
-  if (is_new && std::exchange(has_detached, false)) older_chunks = std::exchange(chunks, {});
-  chunks.insert(chunk);
-}
-
+// Drops those of the `doubted` chunks that the target does not vouch for.
 Result<RegionCache::KnownRegion> RegionCache::ask(int rank, std::uint64_t address,
-                                                  EngineLock& lock) {
+                                                  const Chunks& doubted, EngineLock& lock) {
   const bool on_node = targets_[rank].control != nullptr;
   // The answer may turn the route from messages to a mapping, which must not overtake them.
   if (on_node) PLUMB_TRY(completion_.finish(routes_.find(rank), Depth::local, lock));
-  const auto answer = routes_.ask(rank, {.kind = MessageKind::find_region, .offset = address});
+  WireWriter question;
+  const std::size_t asked = std::min(doubted.size(), kMaxPayloadBytes / kChunkNameBytes);
+  for (std::size_t i = 0; i < asked; ++i) put_chunk_name(question, doubted[i]->chunk);
+  const auto answer =
+      routes_.ask(rank, {.kind = MessageKind::find_region, .offset = address}, question.take());
   PLUMB_TRY(routes_.await(rank, *answer, lock));
 
   WireReader reader(answer->payload);
+  for (std::size_t i = 0; i < doubted.size(); ++i) {
+    if (i >= asked || !reader.get_flag()) known_[rank].chunks.erase(doubted[i]);
+  }
   const Region region{reader.get<std::uint64_t>(), reader.get<std::uint64_t>()};
   const std::optional<ChunkKey> key = get_chunk_key(reader);
   if (!reader.finished() || !region.holds(address, 1)) return KnownRegion{};
@@ -32,20 +34,21 @@ Result<RegionCache::KnownRegion> RegionCache::find(int rank, std::uint64_t addre
                                                    EngineLock& lock) {
   if (rank == team_.rank()) return KnownRegion{local_.region_at(address, lock)};
   const Control* control = targets_[rank].control;
-  if (control == nullptr) return ask(rank, address, lock);
+  if (control == nullptr) return ask(rank, address, {}, lock);
 
   // Acquire: pairs with the release in LocalTarget::detach.
   const std::uint64_t generation = control->generation.load(std::memory_order_acquire);
   KnownTarget& target = known_[rank];
+  Chunks doubted;
   if (std::exchange(target.generation, generation) != generation) {
     target.regions.clear();
-    target.has_detached = true;
+    doubted.assign(target.chunks.begin(), target.chunks.end());
   }
   const auto above = target.regions.upper_bound(address);
   if (above != target.regions.end() && above->second.region.holds(address, 1)) return above->second;
 
-  PLUMB_LET(known, ask(rank, address, lock));
-  if (known.mapping != nullptr) target.keep_mapped(known.mapping);
+  PLUMB_LET(known, ask(rank, address, doubted, lock));
+  if (known.mapping != nullptr) target.chunks.insert(known.mapping);
   // Another thread may have learnt something newer during the wait.
   if (known.region.bytes != 0 && target.generation == generation) {
     target.regions.emplace(known.region.first + known.region.bytes, known);
@@ -93,9 +96,10 @@ MappedMemory RegionCache::use_mapped(int rank, const KnownRegion& known, std::ui
   return memory;
 }
 
-Result<RegionCache::Resolution> RegionCache::resolve(int rank, const Access& access) {
+Result<RegionCache::Resolution> RegionCache::resolve(int rank, Access& access) {
   const Control* control = targets_[rank].control;
-  if (control == nullptr && Transfer::is_one_record(access)) return Resolution{};
+  access.checked_by_target = control == nullptr && Transfer::is_one_record(access);
+  if (access.checked_by_target) return Resolution{};
   const std::uint64_t first = access.target_first();
   const std::uint64_t span = access.target.footprint.end - access.target.footprint.first;
   // Read before the look-up, so that a detach in between voids what this thread remembers.

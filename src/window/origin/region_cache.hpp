@@ -46,13 +46,11 @@ class RegionCache {
 
   // Checks that the access lies in attached memory. What is mapped stays so until this thread's
   // next call.
-  Result<Resolution> resolve(int rank, const Access& access);
+  Result<Resolution> resolve(int rank, Access& access);
 
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local RecentRegion recent{};
 
  private:
-  using Chunks = std::set<std::shared_ptr<const ChunkMapping>>;
-
   struct KnownRegion {
     Region region;  // Of 0 bytes if nothing is attached there.
     StripeView stripes{};
@@ -60,19 +58,16 @@ class RegionCache {
   };
 
   // A detach voids all the regions, but most are still attached and will be asked about again. So
-  // their chunks stay mapped until the target brings a new one for the second time.
+  // their chunks stay mapped, and the next question also asks which of those the target has freed.
   struct KnownTarget {
-    void keep_mapped(const std::shared_ptr<const ChunkMapping>& chunk);
-
     std::uint64_t generation = 0;
     std::map<std::uint64_t, KnownRegion> regions;  // By their ends.
-    bool has_detached = false;                     // Since `chunks` last became `older_chunks`.
-    Chunks chunks;
-    Chunks older_chunks;
+    std::set<std::shared_ptr<const ChunkMapping>> chunks;
   };
+  using Chunks = std::vector<std::shared_ptr<const ChunkMapping>>;
 
   Result<KnownRegion> find(int rank, std::uint64_t address, EngineLock& lock);
-  Result<KnownRegion> ask(int rank, std::uint64_t address, EngineLock& lock);
+  Result<KnownRegion> ask(int rank, std::uint64_t address, const Chunks& doubted, EngineLock& lock);
   Status check_blocks(int rank, const Access& access, Region region, EngineLock& lock);
   MappedMemory use_mapped(int rank, const KnownRegion& known, std::uint64_t address,
                           std::uint64_t generation);

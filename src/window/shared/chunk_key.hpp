@@ -48,4 +48,19 @@ inline std::optional<ChunkKey> get_chunk_key(WireReader& reader) {
                   .stripes = get_file_key(reader)};
 }
 
+// A name tells a chunk from any other that its owner has had: its place in the file is never
+// reused.
+inline constexpr std::size_t kChunkNameBytes = 16;
+
+inline void put_chunk_name(WireWriter& writer, const HeapChunk& chunk) {
+  writer.put(chunk.address).put(chunk.offset);
+}
+
+// Reads a name, and returns whether this process's heap still has that chunk.
+inline bool get_live_chunk_name(WireReader& reader) {
+  const std::optional<HeapChunk> chunk = heap_chunk_of(pointer_to(reader.get<std::uint64_t>()), 1);
+  const auto offset = reader.get<std::uint64_t>();
+  return chunk && chunk->offset == offset;
+}
+
 }  // namespace plumb::core

@@ -380,14 +380,19 @@ Status Responder::help(Request& request) {
   return {};
 }
 
-// An empty answer means that nothing is attached there.
 Status Responder::find_region(Request& request) {
-  const Region* region = request.window->regions.find(request.header.offset);
-  if (region == nullptr) return {};
+  if (!request.window->dynamic || request.payload.size() % kChunkNameBytes != 0) {
+    return malformed(request.header, "a bad question");
+  }
   WireWriter writer;
-  writer.put(region->first).put(region->bytes);
-  put_chunk_key(writer,
-                ChunkKey::of(region->mapped, region->bytes, *request.window->process_stripes));
+  for (WireReader names(request.payload); !names.finished();) {
+    writer.put_flag(get_live_chunk_name(names));
+  }
+  if (const Region* region = request.window->regions.find(request.header.offset)) {
+    writer.put(region->first).put(region->bytes);
+    put_chunk_key(writer,
+                  ChunkKey::of(region->mapped, region->bytes, *request.window->process_stripes));
+  }
   request.answered = true;
   engine_.append(request.from, {.kind = MessageKind::reply}, writer.take());
   return {};
