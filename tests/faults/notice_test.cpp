@@ -200,7 +200,8 @@ TEST_P(Notice, GivesTheBuffersOfAFailedCallBack) {
         take_back_after_error(rank, window, ending);
       } else if (rank.me == kWitness) {
         expect_loss_of(kLost, wait_for_access_by(kLost, other.window));
-        // A fabric's copy cannot be called back, so the error waits until the partner has served it.
+        // A fabric's copy cannot be called back, so the error waits until the partner has served
+        // it.
         if (std::ranges::count(kFabricSets, std::string_view(GetParam())) == 0) return;
         std::this_thread::sleep_for(std::chrono::milliseconds(300));
         rank.resume(kPartner);
