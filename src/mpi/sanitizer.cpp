@@ -2,8 +2,9 @@
 // The adapter defines no function of the C library, so the check can go. Unlike ASAN_OPTIONS, this
 // survives a job script that sets that variable.
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::visibility("default"), gnu::no_sanitize_address]] const char*
 __asan_default_options() {
   return "verify_asan_link_order=0";
 }
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
