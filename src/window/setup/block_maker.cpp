@@ -51,7 +51,7 @@ Result<NodeBlock> BlockMaker::try_to_make(Alignment most_preferred) {
 Result<ByteString> BlockMaker::create_file(std::uint64_t data_bytes, const Placement& placement) {
   if (members_.size() == 1 || members_.front() != team_.rank()) return ByteString();
   PLUMB_TRY(check_affordable(data_bytes).within("the window's ranks on this node together"));
-  PLUMB_LET(file, SharedFile::create("plumb-window", placement.bytes));
+  PLUMB_LET(file, SharedFile::create("window", placement.bytes));
   file_ = std::move(file);
   WireWriter writer;
   put_file_key(writer, file_.key());

@@ -3,7 +3,7 @@
 namespace plumb::core {
 
 Result<std::shared_ptr<ProcessStripes>> ProcessStripes::create() {
-  if (Result<SharedFile> file = SharedFile::create("plumb-stripes", sizeof(Stripes)); file.ok()) {
+  if (Result<SharedFile> file = SharedFile::create("stripes", sizeof(Stripes)); file.ok()) {
     if (Result<Mapping> memory = file->map(0, sizeof(Stripes), kLineAlignment); memory.ok()) {
       return std::make_shared<ProcessStripes>(std::move(*file), std::move(*memory));
     }

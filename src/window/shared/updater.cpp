@@ -33,7 +33,10 @@ bool Updater::hold(Stripe* first, Stripe* last) {
   if (dead_owner_ != 0) return false;
   lower_ = upper_ = first;
   if (last != first) dead_owner_ = last->lock(own_pid_);
-  if (dead_owner_ != 0) return false;
+  if (dead_owner_ != 0) {
+    release();  // The caller takes the engine's lock next, whose holder may want this stripe.
+    return false;
+  }
   upper_ = last;
   return true;
 }

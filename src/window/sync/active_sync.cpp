@@ -148,7 +148,7 @@ Result<bool> ActiveSync::test() {
   team_.progress().poll(lock);
   for (const int rank : posted_ranks_) {
     if (targets_.words(rank).completions.word.load() != targets_[rank].completions_used) continue;
-    PLUMB_TRY(poller_.require(rank, lock));
+    PLUMB_TRY(probe_timer_.require(team_.failures(), rank, lock));
     return false;
   }
   lock.unlock();

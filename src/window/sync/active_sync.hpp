@@ -53,6 +53,7 @@ class ActiveSync {
   Completion& completion_;
   Poller& poller_;
 
+  ProbeTimer probe_timer_;  // For the origins that a test waits for; under the engine's lock.
   std::uint32_t barriers_ = 0;
   std::vector<int> started_ranks_;
   std::vector<int> posted_ranks_;

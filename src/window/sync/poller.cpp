@@ -20,7 +20,8 @@ Status Poller::take_turn() {
   // A mapped access never waits for the engine, unless there is a failure to report.
   Engine& engine = team_.engine();
   const EngineLock lock = engine.has_failures() ? engine.lock() : engine.try_lock();
-  Status status = lock.owns_lock() ? require(team_.rank(), lock) : Status();
+  Status status =
+      lock.owns_lock() ? probe_timer_.require(team_.failures(), team_.rank(), lock) : Status();
   if (!status.ok()) calls_until_turn = 0;  // So that the next call fails too.
   return status;
 }

@@ -16,10 +16,6 @@ class Poller {
 
   // Fails if a member of the team has.
   Status poll() { return may_skip() && !team_.engine().has_failures() ? Status() : take_turn(); }
-  // Also fails if that rank has ended.
-  Status require(int rank, const EngineLock& lock) {
-    return probe_timer_.require(team_.failures(), rank, lock);
-  }
 
  private:
   Status take_turn();
