@@ -1,5 +1,6 @@
-/* The window lock (src/window/lock_word.hpp) and lock_all (passive_target.cpp), on two ranks'
- * locks. The four processes are a correct MPI program, so they must exclude each other and all end.
+/* The window lock (window/shared/lock_word.hpp) and lock_all (window/sync/lock_client.cpp), on two
+ * ranks' locks. The four processes are a correct MPI program, so they must exclude each other and
+ * all end.
  *
  * Time is abstract. A refused attempt is repeated when the lock looks free and its gate open. A
  * waiter closes the gates once at most, which stands for the longer spells in which it leaves
@@ -7,7 +8,7 @@
  *
  *   -DBROKEN=1  strict fairness: a gate stays closed until its waiter has the lock
  *   -DBROKEN=2  the lock is taken by a load and a store
- *   -DBROKEN=3  lock_all keeps the locks that it has while it waits for another
+ *   -DBROKEN=3  lock_all keeps the locks that it has won after its spell has ended
  */
 
 #define WRITER 255
@@ -75,19 +76,24 @@ inline begin_writing(r) { atomic { assert(writing[r] == 0 && reading[r] == 0); w
 /* Holds every lock until it has the message. */
 active proctype all_locker() {
   LOCALS;
-  bit awaited;
+  bit next;
+  bool held[2];
   do
-  :: acquire(awaited, false);
-#if BROKEN == 3
-    acquire(1, false);
-    break
-#else
-    try_acquire(1 - awaited, false);
+  :: held[0] && held[1] -> break
+  :: held[next] && !held[1 - next] -> next = 1 - next
+  :: !held[next] ->
+    try_acquire(next, false);
     if
-    :: granted -> break
-    :: else -> release(awaited, false); awaited = 1 - awaited
-    fi
+    :: granted -> held[next] = true
+    :: !granted && spells < SPELLS -> /* A spell: keeps what it has, and closes the gate. */
+      atomic { has_waited = true; spells++ }
+      set_gates(next, false, true)
+    :: !granted ->
+#if BROKEN != 3
+      if :: held[1 - next] -> release(1 - next, false); held[1 - next] = false :: else fi;
 #endif
+      !readers_gate[next] && IS_FREE(holders[next], false)
+    fi
   od;
   atomic { begin_reading(0); begin_reading(1) }
   message;
