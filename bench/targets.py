@@ -30,6 +30,8 @@ OPERATIONS: list[tuple[str, str, str, tuple[float | None, ...]]] = [
     ("patch", "accumulate (sum) a 64 x 64 patch of rows of 512", "patch", (1, 1, 1)),
     ("replace", "accumulate (replace) 4096 B", "replace", (1, 1, 1)),
     ("lock", "exclusive lock, put 8 B, unlock", "lock", (0.7, 1, 1)),
+    ("deferred-lock", "deferred exclusive lock, put 8 B, unlock",
+     "deferred-lock", (None, None, 1)),
     ("fence", "put 8 B, fence", "fence", (1, 1, 1)),
     ("pscw", "post/start, put 8 B, complete/wait", "pscw", (1, 1, 1)),
     ("idle-flush", "flush_local_all with nothing pending", "idle-flush", (0.8, None, None)),

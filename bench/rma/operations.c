@@ -174,7 +174,7 @@ static void compute_for(double seconds) {
 
 static double add_to_busy_target(struct Trial* trial) {
   enum { kAdds = 20 };
-  fetch_and_add(trial, 1);  // Takes a deferred lock and opens a connection beforehand.
+  fetch_and_add(trial, 1);  // Takes lock_all's lock and opens a connection beforehand.
   trial->done = 1;
   MPI_Barrier(MPI_COMM_WORLD);
   compute_for(trial->rank == kTarget ? 0.3 : 0.01);  // The target has left MPI by then.
@@ -242,6 +242,15 @@ static void put_under_lock(struct Trial* trial, long iterations) {
     put_cell(trial, kTarget, 0);
     MPI_Win_unlock(kTarget, trial->window.handle);
   }
+}
+
+// An MPI that does not know the key ignores it.
+static void defer_locks(struct Trial* trial) {
+  MPI_Info info;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "plumb_locks", "deferred");
+  MPI_Win_set_info(trial->window.handle, info);
+  MPI_Info_free(&info);
 }
 
 // Every rank below `origins` puts to the next.
@@ -340,6 +349,12 @@ const struct BenchCase kOperationCases[] = {
     {.name = "lock",
      .bytes = kCell,
      .own_epochs = true,
+     .run = put_under_lock,
+     .expect = expect_buffer},
+    {.name = "deferred-lock",
+     .bytes = kCell,
+     .own_epochs = true,
+     .prepare = defer_locks,
      .run = put_under_lock,
      .expect = expect_buffer},
     {.name = "fence",
