@@ -42,7 +42,7 @@ class HandleTable {
 
     // Returns the object's id.
     std::uint64_t fill(std::shared_ptr<T> object) {
-      Slot& slot = table_.slots_[index_];
+      HandleSlot& slot = table_.slots_[index_];
       // Relaxed: the serial only has to be unique.
       const std::uint64_t serial = last_handle_serial.fetch_add(1, std::memory_order_relaxed) + 1;
       const std::uint64_t id = serial * kHandleLimit + std::exchange(index_, 0);
@@ -61,7 +61,7 @@ class HandleTable {
 
   // Null for any id that is not live. Slot 0 stays empty, which serves the null handle.
   T* find(std::uint64_t id) const {
-    const Slot& slot = slots_[id % kHandleLimit];
+    const HandleSlot& slot = slots_[id % kHandleLimit];
     return slot.id.load(std::memory_order_acquire) == id ? slot.object : nullptr;
   }
 
@@ -72,7 +72,7 @@ class HandleTable {
 
   // Does nothing if `id` is not live, also when two threads race to erase it.
   void erase(std::uint64_t id) {
-    Slot& slot = slots_[id % kHandleLimit];
+    HandleSlot& slot = slots_[id % kHandleLimit];
     // Acquire: pairs with the release in fill.
     if (id == 0 || !slot.id.compare_exchange_strong(id, 0, std::memory_order_acquire)) return;
     delete slot.owner;
@@ -89,7 +89,7 @@ class HandleTable {
   }
 
  private:
-  struct Slot {
+  struct HandleSlot {
     std::atomic<std::uint64_t> id{0};
     T* object = nullptr;  // What `owner` points to, one load sooner.
     std::shared_ptr<T>* owner = nullptr;
@@ -108,7 +108,7 @@ class HandleTable {
     slots_[index].next_free = std::exchange(first_free_, index);
   }
 
-  std::array<Slot, kHandleLimit> slots_{};
+  std::array<HandleSlot, kHandleLimit> slots_{};
   std::mutex mutex_;
   std::uint64_t first_free_ = 0;
   std::uint64_t last_used_ = 0;

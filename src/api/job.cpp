@@ -24,7 +24,7 @@ namespace {
 using TeamSlot = HandleTable<Team>::Reservation;
 
 // What plumb_init() began. It has no destructor, so that exit handlers can finalize.
-struct Job {
+struct NativeJob {
   std::mutex mutex;  // Held throughout plumb_init() and plumb_finalize().
   bool finalized = false;
   // Atomic for plumb_abort() and plumb_team_free(), which must not wait for the mutex. The launcher
@@ -32,7 +32,7 @@ struct Job {
   std::atomic<Exchange*> launcher{nullptr};
   std::atomic<std::uint64_t> world{0};
 };
-constinit Job this_job;
+constinit NativeJob this_job;
 
 Status check_team_output(const plumb_team* team, std::string_view name, const TeamSlot& slot) {
   PLUMB_TRY(check_pointer(team, name));

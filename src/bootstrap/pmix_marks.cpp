@@ -25,7 +25,7 @@ class PmixMarks final : public Marks {
 
   bool lacks(int rank) override {
     const std::string name = mark_name(static_cast<pmix_rank_t>(rank));
-    Entry entry = look_up(name);
+    StoredMark entry = look_up(name);
     for (auto pause = std::chrono::milliseconds(1); entry.missing() && Clock::now() < deadline_;
          pause *= 2) {
       std::this_thread::sleep_until(std::min(Clock::now() + pause, deadline_));
@@ -49,7 +49,7 @@ class PmixMarks final : public Marks {
   static constexpr std::uint32_t kPresent = 1;
   static constexpr std::chrono::seconds kPatience{3};
 
-  struct Entry {
+  struct StoredMark {
     pmix_status_t status = PMIX_ERROR;
     std::optional<std::uint32_t> value;
 
@@ -71,18 +71,18 @@ class PmixMarks final : public Marks {
     pmix_.publish(&entry, 1);
   }
 
-  Entry look_up(std::string name) const {
+  StoredMark look_up(std::string name) const {
     const auto on_done = [](pmix_status_t status, pmix_pdata_t* entries, std::size_t count,
                             void* promise) {
-      Entry entry{.status = status, .value = {}};
+      StoredMark entry{.status = status, .value = {}};
       if (status == PMIX_SUCCESS && count != 0 && entries->value.type == PMIX_UINT32) {
         entry.value = entries->value.data.uint32;
       }
-      std::unique_ptr<std::promise<Entry>>(static_cast<std::promise<Entry>*>(promise))
+      std::unique_ptr<std::promise<StoredMark>>(static_cast<std::promise<StoredMark>*>(promise))
           ->set_value(entry);
     };
-    auto outcome = std::make_unique<std::promise<Entry>>();
-    std::future<Entry> done = outcome->get_future();
+    auto outcome = std::make_unique<std::promise<StoredMark>>();
+    std::future<StoredMark> done = outcome->get_future();
     std::array<char*, 2> names{name.data(), nullptr};
     if (pmix_.lookup(names.data(), nullptr, 0, on_done, outcome.get()) != PMIX_SUCCESS) return {};
     [[maybe_unused]] const auto* const owned_by_callback = outcome.release();

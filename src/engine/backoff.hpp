@@ -27,7 +27,7 @@ class Backoff {
   }
   bool wants_sleep() const { return phase_ == Phase::sleep; }
 
-  // True after each pause that was long enough to be worth other duties.
+  // True after each pause that was long enough to be worth other work.
   bool allows_other_work() const {
     return phase_ != Phase::spin || (spins_ != 0 && spins_ % kSpinsPerLook == 0);
   }

@@ -24,7 +24,7 @@ class HandleCache {
     if (kHasFrontSlot && front_.handle.load(std::memory_order_acquire) == handle) [[likely]] {
       return front_.object.load(std::memory_order_relaxed);
     }
-    for (const Slot& slot : pairs_[index_of(handle)]) {
+    for (const CachedHandle& slot : pairs_[index_of(handle)]) {
       if (slot.handle.load(std::memory_order_acquire) == handle) [[likely]] {
         return slot.object.load(std::memory_order_relaxed);
       }
@@ -34,7 +34,7 @@ class HandleCache {
 
   void insert(Handle handle, Object* object) {
     if (find(handle) != nullptr) return;
-    for (Slot* slot : slots_for(handle)) {
+    for (CachedHandle* slot : slots_for(handle)) {
       if (slot->object.load(std::memory_order_relaxed) != nullptr) continue;
       slot->object.store(object, std::memory_order_relaxed);
       // Release: publishes the object to the acquire in find().
@@ -45,7 +45,7 @@ class HandleCache {
 
   // Relaxed: the program orders the end of a handle after its last use.
   void erase(Handle handle) {
-    for (Slot* slot : slots_for(handle)) {
+    for (CachedHandle* slot : slots_for(handle)) {
       if (slot->handle.load(std::memory_order_relaxed) != handle) continue;
       slot->handle.store(Handle{}, std::memory_order_relaxed);
       slot->object.store(nullptr, std::memory_order_relaxed);
@@ -53,11 +53,11 @@ class HandleCache {
   }
 
  private:
-  struct Slot {
+  struct CachedHandle {
     std::atomic<Handle> handle{};
     std::atomic<Object*> object{};
   };
-  using Pair = std::array<Slot, 2>;
+  using Pair = std::array<CachedHandle, 2>;
 
   static constexpr unsigned kIndexBits = 10;
 
@@ -73,12 +73,12 @@ class HandleCache {
     return (bits * kGoldenRatio) >> (32 - kIndexBits);
   }
 
-  std::array<Slot*, 3> slots_for(Handle handle) {
+  std::array<CachedHandle*, 3> slots_for(Handle handle) {
     Pair& pair = pairs_[index_of(handle)];
     return {kHasFrontSlot ? &front_ : &pair[0], &pair[0], &pair[1]};
   }
 
-  Slot front_{};
+  CachedHandle front_{};
   alignas(sizeof(Pair)) std::array<Pair, std::size_t{1} << kIndexBits> pairs_{};
 };
 

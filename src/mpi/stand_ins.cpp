@@ -110,7 +110,7 @@ Result<MPI_Win> StandInPool::make(MPI_Comm parent) {
   return handle;
 }
 
-void StandInPool::free_private_objects_if_unused(const Pool& pool) {
+void StandInPool::free_private_objects_if_unused(const Handles& pool) {
   if (!pool.suspended || pool.in_use != 0) return;
   if (MPI_Comm comm = comm_.exchange({}); comm != MPI_Comm{}) PLUMB_HOST(Comm_free)(&comm);
   if (MPI_Request request = progress_request_.exchange({}); request != MPI_Request{}) {

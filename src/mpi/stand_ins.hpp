@@ -40,16 +40,16 @@ class StandInPool {
   void resume(bool host_ended);
 
  private:
-  struct Pool {
+  struct Handles {
     std::vector<MPI_Win> idle;
     std::size_t in_use = 0;
     bool suspended = false;
   };
 
   Result<MPI_Win> make(MPI_Comm parent);
-  void free_private_objects_if_unused(const Pool& pool);
+  void free_private_objects_if_unused(const Handles& pool);
 
-  Synchronized<Pool> pool_;
+  Synchronized<Handles> pool_;
   // Zero, which is no handle in any ABI, until they are made. They change under the lock of
   // `pool_`, and only while no stand-in is in use.
   std::atomic<MPI_Comm> comm_{};

@@ -28,11 +28,11 @@ std::vector<std::string> chosen_by(const std::vector<std::string>& wanted) {
 }
 
 std::vector<std::string> order_of(const std::vector<std::string>& offered) {
-  std::vector<Endpoint> endpoints;
+  std::vector<IpEndpoint> endpoints;
   endpoints.reserve(offered.size());
   for (const std::string& text : offered) endpoints.push_back({subnet(text).address});
   std::vector<std::string> addresses;
-  for (const Endpoint& endpoint : dialling_order(endpoints, cluster_node())) {
+  for (const IpEndpoint& endpoint : dialling_order(endpoints, cluster_node())) {
     addresses.push_back(endpoint.address.text());
   }
   return addresses;

@@ -25,17 +25,17 @@ class PlainSocket {
     ::setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
 
-  bool connect(const Endpoint& endpoint) const {
+  bool connect(const IpEndpoint& endpoint) const {
     const SocketAddress address = endpoint.for_socket();
     return ::connect(fd_.get(), &address.any, sizeof address) == 0;
   }
   std::uint16_t listen() const {
-    SocketAddress address = Endpoint{IpAddress::loopback()}.for_socket();
+    SocketAddress address = IpEndpoint{IpAddress::loopback()}.for_socket();
     socklen_t size = sizeof address;
     EXPECT_EQ(::bind(fd_.get(), &address.any, size), 0);
     EXPECT_EQ(::listen(fd_.get(), 16), 0);
     EXPECT_EQ(::getsockname(fd_.get(), &address.any, &size), 0);
-    return Endpoint::from(&address.any).value_or(Endpoint{}).port;
+    return IpEndpoint::from(&address.any).value_or(IpEndpoint{}).port;
   }
   PlainSocket accept() const { return PlainSocket(::accept(fd_.get(), nullptr, nullptr)); }
 

@@ -38,13 +38,13 @@ PacketHeader read_packet_header(ConstBytes packet) {
           .kind = load_le<PacketKind>(&packet[24])};
 }
 
-ByteString encode_entry(const Entry& entry) {
+ByteString encode_entry(const FabricEntry& entry) {
   return WireWriter().put_bytes(entry.fabric).put_bytes(entry.lifeline).take();
 }
 
-Result<Entry> decode_entry(ConstBytes bytes) {
+Result<FabricEntry> decode_entry(ConstBytes bytes) {
   WireReader reader(bytes);
-  const Entry entry{.fabric = reader.get_bytes(), .lifeline = reader.get_bytes()};
+  const FabricEntry entry{.fabric = reader.get_bytes(), .lifeline = reader.get_bytes()};
   if (!reader.finished() || entry.fabric.empty()) {
     return fail(Code::protocol, "the peer's fabric address is malformed");
   }

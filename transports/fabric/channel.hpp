@@ -96,11 +96,11 @@ class Channel {
 };
 
 // The two parts of a fabric transport's entry in the endpoint address.
-struct Entry {
+struct FabricEntry {
   ConstBytes fabric;
   ConstBytes lifeline;
 };
-ByteString encode_entry(const Entry& entry);
-Result<Entry> decode_entry(ConstBytes bytes);
+ByteString encode_entry(const FabricEntry& entry);
+Result<FabricEntry> decode_entry(ConstBytes bytes);
 
 }  // namespace plumb::core::fabric

@@ -240,7 +240,7 @@ class FabricTransport final : public Transport, private PacketSink {
 
   void watch(const Channel& channel) {
     Contact peer = channel.contact();
-    const Result<Entry> entry = decode_entry(peer.entry);
+    const Result<FabricEntry> entry = decode_entry(peer.entry);
     if (!entry.ok()) return;
     peer.entry = entry->lifeline;
     lifelines_.watch(peer);

@@ -65,7 +65,7 @@ Status Endpoint::start() {
     packet_region_ = std::move(region);
     packet_descriptor_ = ::fi_mr_desc(packet_region_.get());
   }
-  for (Operation& receive : receives_) {
+  for (PostedOperation& receive : receives_) {
     receive.packet = packets_.take();
     unposted_.push_back(&receive);
   }
@@ -135,7 +135,7 @@ Result<std::unique_ptr<fabric::Link>> Endpoint::link(ConstBytes address, bool /*
 
 Status Endpoint::post_receives() {
   while (!unposted_.empty()) {
-    Operation* receive = unposted_.back();
+    PostedOperation* receive = unposted_.back();
     const ssize_t returned = ::fi_recv(endpoint_.get(), receive->packet, fabric::kPacketBytes,
                                        packet_descriptor_, FI_ADDR_UNSPEC, receive);
     if (returned == -FI_EAGAIN) break;
@@ -151,7 +151,7 @@ Bytes Endpoint::blank_packet() {
 }
 
 Result<bool> Endpoint::send(fi_addr_t peer, std::size_t bytes, const fabric::BatchPtr& batch) {
-  Operation& operation = *operations_.take();
+  PostedOperation& operation = *operations_.take();
   operation.packet = packets_.take();
   const ssize_t returned =
       ::fi_send(endpoint_.get(), operation.packet, bytes, packet_descriptor_, peer, &operation);
@@ -165,7 +165,7 @@ Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t pee
   if (operations_.next() == nullptr || (staged && packets_.next() == nullptr)) return false;
 
   // Registrations are never cached, so none can outlive the memory that it names.
-  Operation& operation = *operations_.next();
+  PostedOperation& operation = *operations_.next();
   iovec buffer{local, remote.len};
   void* descriptor = nullptr;
   if (staged) {
@@ -196,8 +196,8 @@ Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t pee
   return note_posted(puts ? "fi_writemsg" : "fi_readmsg", returned, operation, batch);
 }
 
-Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned, Operation& operation,
-                                   const fabric::BatchPtr& batch) {
+Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned,
+                                   PostedOperation& operation, const fabric::BatchPtr& batch) {
   if (returned == 0) {
     operation.batch = batch;
     ++batch->pending;
@@ -220,13 +220,13 @@ Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned, Oper
   }
 }
 
-void Endpoint::release(Operation& operation) {
+void Endpoint::release(PostedOperation& operation) {
   if (operation.packet != nullptr) packets_.give_back(operation.packet);
   operation = {};
   operations_.give_back(&operation);
 }
 
-void Endpoint::complete(Operation& operation, const Status& status) {
+void Endpoint::complete(PostedOperation& operation, const Status& status) {
   // A RemoteMemory that has ended no longer keeps its buffers.
   if (status.ok() && !operation.result.empty() && !operation.batch->abandoned) {
     std::memcpy(operation.result.data(), operation.packet, operation.result.size());
@@ -241,7 +241,7 @@ Status Endpoint::take_error() {
   if (returned == -FI_EAGAIN) return {};
   if (returned < 0) return outcome("fi_cq_readerr", returned);
   // Without a context it concerns a connection, whose operations each get an error of their own.
-  auto* operation = static_cast<Operation*>(error.op_context);
+  auto* operation = static_cast<PostedOperation*>(error.op_context);
   if (operation == nullptr) return {};
   if (operation->batch == nullptr) {
     unposted_.push_back(operation);  // Its sender died in mid-packet, which a lifeline will show.
@@ -260,7 +260,7 @@ Result<bool> Endpoint::poll(fabric::PacketSink& sink) {
     return outcome("fi_cq_read", count);
   }
   for (ssize_t i = 0; i < count; ++i) {
-    auto& operation = *static_cast<Operation*>(entries[i].op_context);
+    auto& operation = *static_cast<PostedOperation*>(entries[i].op_context);
     if (operation.batch != nullptr) {
       complete(operation, {});
     } else {

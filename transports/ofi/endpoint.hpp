@@ -41,7 +41,7 @@ class Endpoint final : public fabric::Fabric {
   static constexpr std::size_t kReceivePackets = 32;
 
   // Its address is the context of a call.
-  struct Operation {
+  struct PostedOperation {
     fi_context2 reserved{};  // Comes first: under FI_CONTEXT and FI_CONTEXT2 it is the provider's.
     fabric::BatchPtr batch;  // Null for a receive.
     fabric::Packet* packet = nullptr;
@@ -55,10 +55,10 @@ class Endpoint final : public fabric::Fabric {
   Result<ConstBytes> name_in(ConstBytes address) const;
 
   Status post_receives();
-  Result<bool> note_posted(std::string_view call, ssize_t returned, Operation& operation,
+  Result<bool> note_posted(std::string_view call, ssize_t returned, PostedOperation& operation,
                            const fabric::BatchPtr& batch);
-  void release(Operation& operation);
-  void complete(Operation& operation, const Status& status);
+  void release(PostedOperation& operation);
+  void complete(PostedOperation& operation, const Status& status);
   Status take_error();
 
   Info info_;
@@ -74,9 +74,9 @@ class Endpoint final : public fabric::Fabric {
   void* packet_descriptor_ = nullptr;
   int wait_fd_ = -1;
 
-  fabric::Pool<Operation, fabric::kMaxOperations> operations_;
-  std::array<Operation, kReceivePackets> receives_;
-  std::vector<Operation*> unposted_;  // Of receives_.
+  fabric::Pool<PostedOperation, fabric::kMaxOperations> operations_;
+  std::array<PostedOperation, kReceivePackets> receives_;
+  std::vector<PostedOperation*> unposted_;  // Of receives_.
 };
 
 // The link to an entry of the endpoint's address vector.

@@ -95,7 +95,7 @@ bool Acceptor::drop_oldest_stranger() {
 }
 
 bool Acceptor::greet(Guest& guest) const {
-  const Transfer read = guest.socket.receive(Bytes(guest.hello).subspan(guest.received));
+  const Moved read = guest.socket.receive(Bytes(guest.hello).subspan(guest.received));
   guest.received += read.bytes;
   // Judged only when whole, so that the moment of the hang-up tells nothing about the secret.
   if (guest.received < kHelloBytes) return !read.ended;
@@ -115,7 +115,7 @@ std::optional<Acceptor::Outcome> Acceptor::serve_guest(int fd) {
     return std::nullopt;
   }
   std::array<std::byte, kCommit.size()> word{};
-  const Transfer read = guest->socket.receive(word);
+  const Moved read = guest->socket.receive(word);
   if (read.bytes == 0 && !read.ended) return std::nullopt;
   Outcome outcome{*guest->peer, std::nullopt};
   if (word == kCommit) outcome.committed.emplace(std::move(guest->socket));

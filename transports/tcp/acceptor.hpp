@@ -22,7 +22,7 @@ class Acceptor {
     std::optional<Socket> committed;  // Empty if it hung up instead.
   };
 
-  Acceptor(const Poller& poller, ProcessId self) : poller_(poller), self_(self) {}
+  Acceptor(const SocketPoller& poller, ProcessId self) : poller_(poller), self_(self) {}
 
   Status listen_on_loopback();
   Status listen_on(const std::vector<Interface>& interfaces);
@@ -49,7 +49,7 @@ class Acceptor {
   void turn_away(int listener, const Status& why);
   Status reserve_spare();
 
-  const Poller& poller_;
+  const SocketPoller& poller_;
   ProcessId self_;
   Listing listing_;
   std::vector<Socket> listeners_;

@@ -15,12 +15,12 @@ constexpr std::chrono::milliseconds kRedialPause{20};
 
 }  // namespace
 
-Dialler::Dialler(Poller& poller, const Hello& hello, const Token& countersign,
-                 const std::vector<Endpoint>& endpoints, std::chrono::milliseconds timeout)
+Dialler::Dialler(SocketPoller& poller, const Hello& hello, const Token& countersign,
+                 const std::vector<IpEndpoint>& endpoints, std::chrono::milliseconds timeout)
     : poller_(poller), hello_(encode(hello)), countersign_(countersign), timeout_(timeout) {
   attempts_.reserve(endpoints.size());
   Clock::time_point due = Clock::now();
-  for (const Endpoint& endpoint : endpoints) {
+  for (const IpEndpoint& endpoint : endpoints) {
     attempts_.push_back({.endpoint = endpoint, .due = due});
     due += kStagger;
   }
@@ -28,23 +28,25 @@ Dialler::Dialler(Poller& poller, const Hello& hello, const Token& countersign,
 
 void Dialler::advance() {
   bool earlier_failed = true;
-  for (Attempt& attempt : attempts_) {
+  for (Dial& attempt : attempts_) {
     const bool is_next = earlier_failed && attempt.hang_ups == 0;
-    if (attempt.stage == Stage::waiting && (is_next || Clock::now() >= attempt.due)) start(attempt);
-    if (attempt.stage == Stage::connecting) send_hello(attempt);
-    if (attempt.stage == Stage::greeting || attempt.stage == Stage::welcomed) read_welcome(attempt);
-    if (attempt.stage == Stage::welcomed) return;
-    if (attempt.stage == Stage::waiting || attempt.stage == Stage::connecting) {
+    if (attempt.stage == DialStage::waiting && (is_next || Clock::now() >= attempt.due))
+      start(attempt);
+    if (attempt.stage == DialStage::connecting) send_hello(attempt);
+    if (attempt.stage == DialStage::greeting || attempt.stage == DialStage::welcomed)
+      read_welcome(attempt);
+    if (attempt.stage == DialStage::welcomed) return;
+    if (attempt.stage == DialStage::waiting || attempt.stage == DialStage::connecting) {
       poller_.alarm_by(attempt.due);
     }
-    earlier_failed = earlier_failed && attempt.stage == Stage::failed;
+    earlier_failed = earlier_failed && attempt.stage == DialStage::failed;
   }
 }
 
-void Dialler::start(Attempt& attempt) {
+void Dialler::start(Dial& attempt) {
   auto socket = Socket::open(poller_, Role::attempt, attempt.endpoint.address);
   if (!socket.ok()) return give_up(attempt, socket.status());
-  attempt.stage = Stage::connecting;
+  attempt.stage = DialStage::connecting;
   attempt.due = Clock::now() + timeout_;
   attempt.done = 0;
   attempt.socket.emplace(std::move(*socket));
@@ -55,12 +57,12 @@ void Dialler::start(Attempt& attempt) {
   }
 }
 
-void Dialler::send_hello(Attempt& attempt) {
-  const Transfer sent = attempt.socket->send(ConstBytes(hello_).subspan(attempt.done));
+void Dialler::send_hello(Dial& attempt) {
+  const Moved sent = attempt.socket->send(ConstBytes(hello_).subspan(attempt.done));
   if (sent.ended) return interrupted(attempt, sent.error);
   attempt.done += sent.bytes;
   if (attempt.done == hello_.size()) {
-    attempt.stage = Stage::greeting;
+    attempt.stage = DialStage::greeting;
     attempt.done = 0;
     attempt.socket->watch(Role::attempt);
   } else if (sent.bytes == 0 && Clock::now() >= attempt.due) {
@@ -68,23 +70,23 @@ void Dialler::send_hello(Attempt& attempt) {
   }
 }
 
-void Dialler::read_welcome(Attempt& attempt) {
+void Dialler::read_welcome(Dial& attempt) {
   // After the welcome, the listener sends nothing until the commit; but it may end.
   std::array<std::byte, 1> excess{};
-  const bool whole = attempt.stage == Stage::welcomed;
-  const Transfer read =
+  const bool whole = attempt.stage == DialStage::welcomed;
+  const Moved read =
       attempt.socket->receive(whole ? Bytes(excess) : Bytes(attempt.welcome).subspan(attempt.done));
   if (read.ended) return interrupted(attempt, read.error);
   attempt.done += read.bytes;
   if (attempt.done < attempt.welcome.size()) return;
   if (attempt.done == attempt.welcome.size() && same_token(attempt.welcome, countersign_)) {
-    attempt.stage = Stage::welcomed;
+    attempt.stage = DialStage::welcomed;
   } else {
     give_up(attempt, fail(Code::unreachable, "another program listens there"));
   }
 }
 
-void Dialler::interrupted(Attempt& attempt, int error) {
+void Dialler::interrupted(Dial& attempt, int error) {
   if (error != 0 && error != ECONNRESET && error != EPIPE) {
     const Code code = error == ECONNREFUSED ? Code::peer_failed : Code::unreachable;
     return give_up(attempt, {code, std::generic_category().message(error)});
@@ -95,30 +97,30 @@ void Dialler::interrupted(Attempt& attempt, int error) {
                                  "of descriptors"));
   }
   attempt.socket.reset();
-  attempt.stage = Stage::waiting;
+  attempt.stage = DialStage::waiting;
   attempt.due = Clock::now() + kRedialPause * attempt.hang_ups;
   poller_.alarm_by(attempt.due);
 }
 
-void Dialler::give_up(Attempt& attempt, Status why) {
+void Dialler::give_up(Dial& attempt, Status why) {
   attempt.socket.reset();
-  attempt.stage = Stage::failed;
+  attempt.stage = DialStage::failed;
   attempt.failure = std::move(why);
 }
 
 bool Dialler::owns(int fd) const {
   return std::any_of(attempts_.begin(), attempts_.end(),
-                     [&](const Attempt& it) { return it.socket && it.socket->fd() == fd; });
+                     [&](const Dial& it) { return it.socket && it.socket->fd() == fd; });
 }
 
 bool Dialler::welcomed() const {
   return std::any_of(attempts_.begin(), attempts_.end(),
-                     [](const Attempt& it) { return it.stage == Stage::welcomed; });
+                     [](const Dial& it) { return it.stage == DialStage::welcomed; });
 }
 
 std::optional<Socket> Dialler::commit() {
-  Attempt& winner = *std::find_if(attempts_.begin(), attempts_.end(),
-                                  [](const Attempt& it) { return it.stage == Stage::welcomed; });
+  Dial& winner = *std::find_if(attempts_.begin(), attempts_.end(),
+                               [](const Dial& it) { return it.stage == DialStage::welcomed; });
   if (winner.socket->send(kCommit).bytes == kCommit.size()) {
     return std::exchange(winner.socket, std::nullopt);
   }
@@ -131,8 +133,8 @@ std::optional<Socket> Dialler::commit() {
 Status Dialler::failure() const {
   std::string reasons;
   Code code = Code::unreachable;
-  for (const Attempt& attempt : attempts_) {
-    if (attempt.stage != Stage::failed) return {};
+  for (const Dial& attempt : attempts_) {
+    if (attempt.stage != DialStage::failed) return {};
     if (code == Code::unreachable) code = attempt.failure.code();
     reasons += fmt::format("{}{}: {}", reasons.empty() ? "" : "; ", attempt.endpoint.text(),
                            attempt.failure.message());

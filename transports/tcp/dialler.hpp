@@ -16,8 +16,8 @@ namespace plumb::core::tcp {
 // to answer the hello.
 class Dialler {
  public:
-  Dialler(Poller& poller, const Hello& hello, const Token& countersign,
-          const std::vector<Endpoint>& endpoints, std::chrono::milliseconds timeout);
+  Dialler(SocketPoller& poller, const Hello& hello, const Token& countersign,
+          const std::vector<IpEndpoint>& endpoints, std::chrono::milliseconds timeout);
 
   // Does what is possible now, and sets the poller's alarm for the rest.
   void advance();
@@ -31,10 +31,10 @@ class Dialler {
   Status failure() const;
 
  private:
-  enum class Stage : std::uint8_t { waiting, connecting, greeting, welcomed, failed };
-  struct Attempt {
-    Endpoint endpoint;
-    Stage stage = Stage::waiting;
+  enum class DialStage : std::uint8_t { waiting, connecting, greeting, welcomed, failed };
+  struct Dial {
+    IpEndpoint endpoint;
+    DialStage stage = DialStage::waiting;
     Clock::time_point due{};  // When waiting ends, or connecting is given up.
     std::optional<Socket> socket{};
     std::size_t done = 0;  // Of the hello while connecting, then of the welcome.
@@ -43,17 +43,17 @@ class Dialler {
     Status failure{};
   };
 
-  void start(Attempt& attempt);
-  void send_hello(Attempt& attempt);
-  void read_welcome(Attempt& attempt);
-  void interrupted(Attempt& attempt, int error);
-  void give_up(Attempt& attempt, Status why);
+  void start(Dial& attempt);
+  void send_hello(Dial& attempt);
+  void read_welcome(Dial& attempt);
+  void interrupted(Dial& attempt, int error);
+  void give_up(Dial& attempt, Status why);
 
-  Poller& poller_;
+  SocketPoller& poller_;
   ByteString hello_;
   Token countersign_;
   std::chrono::milliseconds timeout_;
-  std::vector<Attempt> attempts_;
+  std::vector<Dial> attempts_;
 };
 
 }  // namespace plumb::core::tcp

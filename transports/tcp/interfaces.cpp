@@ -41,8 +41,8 @@ Result<std::vector<Interface>> list_interfaces() {
 
   std::vector<Interface> all;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    const auto own = Endpoint::from(entry->ifa_addr);
-    const auto mask = Endpoint::from(entry->ifa_netmask);
+    const auto own = IpEndpoint::from(entry->ifa_addr);
+    const auto mask = IpEndpoint::from(entry->ifa_netmask);
     if (!own || !mask || (entry->ifa_flags & IFF_UP) == 0) continue;
     if (link_local && link_local->contains(own->address)) continue;
     all.push_back({.name = entry->ifa_name,
@@ -85,13 +85,13 @@ Result<std::vector<Interface>> choose_interfaces(const std::vector<Interface>& a
   return chosen;
 }
 
-std::vector<Endpoint> dialling_order(std::vector<Endpoint> endpoints,
-                                     const std::vector<Interface>& all) {
-  const auto is_ours = [&](const Endpoint& endpoint) {
+std::vector<IpEndpoint> dialling_order(std::vector<IpEndpoint> endpoints,
+                                       const std::vector<Interface>& all) {
+  const auto is_ours = [&](const IpEndpoint& endpoint) {
     return std::any_of(all.begin(), all.end(),
                        [&](const Interface& it) { return it.subnet.address == endpoint.address; });
   };
-  const auto is_near = [&](const Endpoint& endpoint) {
+  const auto is_near = [&](const IpEndpoint& endpoint) {
     return std::any_of(all.begin(), all.end(),
                        [&](const Interface& it) { return it.subnet.contains(endpoint.address); });
   };

@@ -27,7 +27,7 @@ Result<std::vector<Interface>> choose_interfaces(const std::vector<Interface>& a
 
 // Endpoints on one of this node's subnets come first. One whose address this node has too, such as
 // that of a container bridge, leads back here, and is kept only if there is no other.
-std::vector<Endpoint> dialling_order(std::vector<Endpoint> endpoints,
-                                     const std::vector<Interface>& all);
+std::vector<IpEndpoint> dialling_order(std::vector<IpEndpoint> endpoints,
+                                       const std::vector<Interface>& all);
 
 }  // namespace plumb::core::tcp

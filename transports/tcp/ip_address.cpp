@@ -62,23 +62,23 @@ bool Subnet::contains(const IpAddress& other) const {
   return true;
 }
 
-std::optional<Endpoint> Endpoint::from(const sockaddr* address) {
+std::optional<IpEndpoint> IpEndpoint::from(const sockaddr* address) {
   if (address != nullptr && address->sa_family == AF_INET) {
     sockaddr_in v4{};
     std::memcpy(&v4, address, sizeof v4);
-    return Endpoint{mapped(v4.sin_addr), ntohs(v4.sin_port)};
+    return IpEndpoint{mapped(v4.sin_addr), ntohs(v4.sin_port)};
   }
   if (address != nullptr && address->sa_family == AF_INET6) {
     sockaddr_in6 v6{};
     std::memcpy(&v6, address, sizeof v6);
-    Endpoint endpoint{{}, ntohs(v6.sin6_port)};
+    IpEndpoint endpoint{{}, ntohs(v6.sin6_port)};
     std::memcpy(endpoint.address.bytes.data(), &v6.sin6_addr, sizeof v6.sin6_addr);
     return endpoint;
   }
   return std::nullopt;
 }
 
-SocketAddress Endpoint::for_socket() const {
+SocketAddress IpEndpoint::for_socket() const {
   SocketAddress result{};
   if (address.is_v4()) {
     sockaddr_in v4{};
@@ -94,6 +94,6 @@ SocketAddress Endpoint::for_socket() const {
   return result;
 }
 
-std::string Endpoint::text() const { return fmt::format("{} port {}", address.text(), port); }
+std::string IpEndpoint::text() const { return fmt::format("{} port {}", address.text(), port); }
 
 }  // namespace plumb::core::tcp

@@ -39,16 +39,16 @@ union SocketAddress {
   sockaddr any;
 };
 
-struct Endpoint {
+struct IpEndpoint {
   IpAddress address;
   std::uint16_t port = 0;
 
   // Nothing for a family other than IPv4 and IPv6.
-  static std::optional<Endpoint> from(const sockaddr* address);
+  static std::optional<IpEndpoint> from(const sockaddr* address);
 
   SocketAddress for_socket() const;
   std::string text() const;
-  bool operator==(const Endpoint&) const = default;
+  bool operator==(const IpEndpoint&) const = default;
 };
 
 }  // namespace plumb::core::tcp

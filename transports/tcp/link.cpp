@@ -21,7 +21,8 @@ Status link_ended(int error) {
 
 }  // namespace
 
-Link::Link(Poller& poller, Socket socket, ProcessId peer, std::chrono::milliseconds timeout)
+SocketLink::SocketLink(SocketPoller& poller, Socket socket, ProcessId peer,
+                       std::chrono::milliseconds timeout)
     : poller_(poller),
       socket_(std::move(socket)),
       peer_(peer),
@@ -35,9 +36,9 @@ Link::Link(Poller& poller, Socket socket, ProcessId peer, std::chrono::milliseco
   }
 }
 
-std::size_t Link::write(std::span<const ConstBytes> pieces) {
+std::size_t SocketLink::write(std::span<const ConstBytes> pieces) {
   if (!sending_) return 0;
-  const Transfer sent = socket_.send(pieces);
+  const Moved sent = socket_.send(pieces);
   if (sent.ended) {
     write_error_ = sent.error;
     stop_sending();
@@ -54,15 +55,15 @@ std::size_t Link::write(std::span<const ConstBytes> pieces) {
   return sent.bytes;
 }
 
-void Link::has_room() {
+void SocketLink::has_room() {
   if (std::exchange(awaits_room_, false)) socket_.watch(Role::link);
 }
 
-Result<bool> Link::read(Receiver& receiver, Bytes scratch) {
+Result<bool> SocketLink::read(Receiver& receiver, Bytes scratch) {
   for (std::size_t round = 0; round < kReadsPerPoll; ++round) {
     Bytes zone = receiver.landing_zone(peer_);
     if (zone.size() < kLandingThreshold) zone = {};
-    const Transfer got = zone.empty() ? socket_.receive(scratch) : socket_.receive(zone, scratch);
+    const Moved got = zone.empty() ? socket_.receive(scratch) : socket_.receive(zone, scratch);
     // The kernel tells an error to one call only.
     if (got.ended) return link_ended(write_error_ != 0 ? write_error_ : got.error);
     if (got.bytes == 0) return round > 0;
@@ -76,7 +77,7 @@ Result<bool> Link::read(Receiver& receiver, Bytes scratch) {
   return true;
 }
 
-Status Link::check(Clock::time_point now) {
+Status SocketLink::check(Clock::time_point now) {
   if (!next_check_) return {};
   if (now >= *next_check_) {
     // Twice in a row, because an answer may be on its way.
@@ -92,7 +93,7 @@ Status Link::check(Clock::time_point now) {
   return {};
 }
 
-void Link::stop_sending() {
+void SocketLink::stop_sending() {
   if (std::exchange(sending_, false)) socket_.stop_sending();
 }
 

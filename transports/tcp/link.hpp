@@ -6,9 +6,10 @@
 namespace plumb::core::tcp {
 
 // A connection that has passed the handshake.
-class Link {
+class SocketLink {
  public:
-  Link(Poller& poller, Socket socket, ProcessId peer, std::chrono::milliseconds timeout);
+  SocketLink(SocketPoller& poller, Socket socket, ProcessId peer,
+             std::chrono::milliseconds timeout);
 
   ProcessId peer() const { return peer_; }
 
@@ -32,7 +33,7 @@ class Link {
  private:
   Clock::duration check_period() const { return Clock::duration(timeout_) / 8; }
 
-  Poller& poller_;
+  SocketPoller& poller_;
   Socket socket_;
   ProcessId peer_;
   std::chrono::milliseconds timeout_;

@@ -17,17 +17,17 @@ namespace plumb::core::tcp {
 enum class Role : std::uint8_t { alarm, listener, guest, attempt, link };
 
 // An epoll set with an alarm in it: one descriptor to sleep on, and no clock to read when polling.
-class Poller {
+class SocketPoller {
  public:
   // May be stale: handling an earlier event can close the descriptor, or reuse its number.
-  struct Event {
+  struct Readiness {
     Role role;
     int fd;
     bool readable;  // Or ended.
     bool writable;
   };
 
-  static Result<Poller> create();
+  static Result<SocketPoller> create();
 
   int fd() const { return epoll_.get(); }
 
@@ -36,7 +36,7 @@ class Poller {
   void remove(int fd) const;
 
   // Never waits. The events are valid until the next call.
-  std::span<const Event> ready();
+  std::span<const Readiness> ready();
 
   // Asks for an event of Role::alarm at `when` or earlier. That event cancels all requests.
   void alarm_by(Clock::time_point when);
@@ -50,7 +50,7 @@ class Poller {
   PrivateDescriptor epoll_;
   PrivateDescriptor timer_;
   std::optional<Clock::time_point> alarm_;
-  std::array<Event, kBatch> events_{};
+  std::array<Readiness, kBatch> events_{};
 };
 
 }  // namespace plumb::core::tcp

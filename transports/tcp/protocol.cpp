@@ -38,7 +38,7 @@ ByteString encode(const Listing& listing) {
   WireWriter writer;
   writer.put_raw(listing.secret).put_raw(listing.countersign).put(listing.loopback_port);
   writer.put(static_cast<std::uint8_t>(listing.endpoints.size()));
-  for (const Endpoint& endpoint : listing.endpoints) {
+  for (const IpEndpoint& endpoint : listing.endpoints) {
     writer.put_raw(endpoint.address.bytes).put(endpoint.port);
   }
   return writer.take();
@@ -52,7 +52,7 @@ Result<Listing> decode_listing(ConstBytes bytes) {
   listing.loopback_port = reader.get<std::uint16_t>();
   const std::size_t count = reader.get<std::uint8_t>();
   listing.endpoints.resize(std::min(count, kMaxEndpoints));
-  for (Endpoint& endpoint : listing.endpoints) {
+  for (IpEndpoint& endpoint : listing.endpoints) {
     read_into(reader, endpoint.address.bytes);
     endpoint.port = reader.get<std::uint16_t>();
   }

@@ -32,7 +32,7 @@ struct Listing {
   Token secret{};
   Token countersign{};
   std::uint16_t loopback_port = 0;
-  std::vector<Endpoint> endpoints;  // For peers on other nodes, best first.
+  std::vector<IpEndpoint> endpoints;  // For peers on other nodes, best first.
 
   bool operator==(const Listing&) const = default;
 };

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kSendVectors = 64;
 
-Transfer transfer_from(ssize_t returned) {
+Moved transfer_from(ssize_t returned) {
   if (returned >= 0) return {.bytes = static_cast<std::size_t>(returned)};
   // The poller reports the socket again after any of these.
   if (errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM) return {};
@@ -21,10 +21,10 @@ Transfer transfer_from(ssize_t returned) {
 
 iovec vector_of(ConstBytes bytes) { return {pointer_to(address_of(bytes.data())), bytes.size()}; }
 
-std::optional<Endpoint> local_endpoint(int fd) {
+std::optional<IpEndpoint> local_endpoint(int fd) {
   SocketAddress bound{};
   socklen_t size = sizeof bound;
-  return ::getsockname(fd, &bound.any, &size) == 0 ? Endpoint::from(&bound.any) : std::nullopt;
+  return ::getsockname(fd, &bound.any, &size) == 0 ? IpEndpoint::from(&bound.any) : std::nullopt;
 }
 
 // Loopback has no congestion, and an algorithm that paces its packets, such as BBR, only costs
@@ -42,13 +42,14 @@ Socket::~Socket() {
   if (fd() >= 0) poller_->remove(fd());
 }
 
-Result<Socket> Socket::open(const Poller& poller, Role role, const IpAddress& family_of) {
+Result<Socket> Socket::open(const SocketPoller& poller, Role role, const IpAddress& family_of) {
   const int family = family_of.is_v4() ? AF_INET : AF_INET6;
   return adopt(poller, role, ::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                "socket");
 }
 
-Result<Socket> Socket::adopt(const Poller& poller, Role role, int returned, std::string_view call) {
+Result<Socket> Socket::adopt(const SocketPoller& poller, Role role, int returned,
+                             std::string_view call) {
   PLUMB_LET(fd, PrivateDescriptor::from(returned, call));
   PLUMB_TRY(poller.add(fd.get(), role));
   Socket socket(poller, std::move(fd));
@@ -64,7 +65,7 @@ void Socket::set_option(int level, int option, int value) const {
 Result<std::uint16_t> Socket::listen(const IpAddress& address) const {
   const std::string what = "listening on " + address.text();
   skip_pacing_on_loopback(fd(), address);
-  const SocketAddress wanted = Endpoint{address}.for_socket();
+  const SocketAddress wanted = IpEndpoint{address}.for_socket();
   if (::bind(fd(), &wanted.any, sizeof wanted) != 0 || ::listen(fd(), SOMAXCONN) != 0) {
     return system_failure(what);
   }
@@ -73,14 +74,14 @@ Result<std::uint16_t> Socket::listen(const IpAddress& address) const {
   return bound->port;
 }
 
-int Socket::start_connect(const Endpoint& endpoint) const {
+int Socket::start_connect(const IpEndpoint& endpoint) const {
   skip_pacing_on_loopback(fd(), endpoint.address);
   const SocketAddress address = endpoint.for_socket();
   if (::connect(fd(), &address.any, sizeof address) == 0) return 0;
   return errno == EINPROGRESS || errno == EINTR ? 0 : errno;
 }
 
-Transfer Socket::send(std::span<const ConstBytes> pieces) const {
+Moved Socket::send(std::span<const ConstBytes> pieces) const {
   if (pieces.size() == 1) {
     return transfer_from(::send(fd(), pieces[0].data(), pieces[0].size(), MSG_NOSIGNAL));
   }
@@ -94,11 +95,11 @@ Transfer Socket::send(std::span<const ConstBytes> pieces) const {
   return transfer_from(::sendmsg(fd(), &message, MSG_NOSIGNAL));
 }
 
-Transfer Socket::receive(Bytes first, Bytes second) const {
+Moved Socket::receive(Bytes first, Bytes second) const {
   const std::array vectors{vector_of(first), vector_of(second)};
   const ssize_t returned = second.empty() ? ::recv(fd(), first.data(), first.size(), 0)
                                           : ::readv(fd(), vectors.data(), vectors.size());
-  return returned == 0 ? Transfer{.ended = true} : transfer_from(returned);
+  return returned == 0 ? Moved{.ended = true} : transfer_from(returned);
 }
 
 void Socket::stop_sending() const { ::shutdown(fd(), SHUT_WR); }

@@ -10,7 +10,7 @@
 namespace plumb::core::tcp {
 
 // What a read or a write did. With no bytes, it either would have blocked or met the end.
-struct Transfer {
+struct Moved {
   std::size_t bytes = 0;
   bool ended = false;
   int error = 0;  // Why it ended; 0 for an orderly close.
@@ -27,9 +27,10 @@ class Socket {
   }
   ~Socket();
 
-  static Result<Socket> open(const Poller& poller, Role role, const IpAddress& family_of);
+  static Result<Socket> open(const SocketPoller& poller, Role role, const IpAddress& family_of);
   // Takes what the system call `call` returned.
-  static Result<Socket> adopt(const Poller& poller, Role role, int returned, std::string_view call);
+  static Result<Socket> adopt(const SocketPoller& poller, Role role, int returned,
+                              std::string_view call);
 
   int fd() const { return fd_.get(); }
   void watch(Role role, bool await_room = false) const { poller_->change(fd(), role, await_room); }
@@ -37,12 +38,12 @@ class Socket {
   // Returns the port, which the kernel chooses.
   Result<std::uint16_t> listen(const IpAddress& address) const;
   // Returns 0 or an errno. A later failure shows in send(), which takes nothing until it is known.
-  int start_connect(const Endpoint& endpoint) const;
+  int start_connect(const IpEndpoint& endpoint) const;
 
-  Transfer send(std::span<const ConstBytes> pieces) const;
-  Transfer send(ConstBytes bytes) const { return send({&bytes, 1}); }
+  Moved send(std::span<const ConstBytes> pieces) const;
+  Moved send(ConstBytes bytes) const { return send({&bytes, 1}); }
   // Fills `first`, then `second`.
-  Transfer receive(Bytes first, Bytes second = {}) const;
+  Moved receive(Bytes first, Bytes second = {}) const;
   void stop_sending() const;
 
   bool is_loopback() const;
@@ -55,10 +56,10 @@ class Socket {
   std::chrono::milliseconds ignored_for() const;
 
  private:
-  Socket(const Poller& poller, PrivateDescriptor fd) : poller_(&poller), fd_(std::move(fd)) {}
+  Socket(const SocketPoller& poller, PrivateDescriptor fd) : poller_(&poller), fd_(std::move(fd)) {}
   void set_option(int level, int option, int value) const;
 
-  const Poller* poller_;
+  const SocketPoller* poller_;
   PrivateDescriptor fd_;
 };
 

@@ -45,7 +45,7 @@ class Conversation {
 // are two; each side then sends on its first, and reads both.
 struct TcpPeer {
   std::vector<int> links;
-  Link* sender = nullptr;
+  SocketLink* sender = nullptr;
   std::unique_ptr<Dialler> dialler;
   Status failure;  // Of its first link to end, or of the dialler.
   Clock::time_point grace_ends;
@@ -68,7 +68,7 @@ class TcpStream final : public Stream {
 
 class TcpTransport final : public Transport {
  public:
-  TcpTransport(const TransportContext& context, Poller poller, Mapping scratch)
+  TcpTransport(const TransportContext& context, SocketPoller poller, Mapping scratch)
       : self_(context.self),
         wanted_interfaces_(context.settings.tcp_interfaces),
         timeout_(context.settings.timeout),
@@ -95,7 +95,7 @@ class TcpTransport final : public Transport {
 
   void on_guest(int fd);
   void on_attempt(int fd);
-  void on_link(const Poller::Event& event, Receiver& receiver);
+  void on_link(const SocketPoller::Readiness& event, Receiver& receiver);
   void on_alarm(Receiver& receiver);
 
   void dial(ProcessId id);
@@ -109,11 +109,11 @@ class TcpTransport final : public Transport {
   ProcessId self_;
   std::vector<std::string> wanted_interfaces_;
   std::chrono::milliseconds timeout_;
-  Poller poller_;  // Outlives the sockets below.
+  SocketPoller poller_;  // Outlives the sockets below.
   Mapping scratch_;
   Acceptor acceptor_;
-  std::vector<Interface> interfaces_;    // Known once the scope is the network.
-  std::unordered_map<int, Link> links_;  // By descriptor.
+  std::vector<Interface> interfaces_;          // Known once the scope is the network.
+  std::unordered_map<int, SocketLink> links_;  // By descriptor.
   std::unordered_map<ProcessId, TcpPeer> peers_;
   std::vector<ProcessId> dialling_;  // Peers that have a dialler.
   std::vector<ProcessId> failing_;   // Peers that have failed but are not yet lost.
@@ -163,7 +163,7 @@ Result<std::unique_ptr<Stream>> TcpTransport::connect(const Contact& contact) {
 bool TcpTransport::poll(Receiver& receiver) {
   if (const std::optional<int> fd = conversation_.next()) return read_link(*fd, receiver);
   const auto events = poller_.ready();
-  for (const Poller::Event& event : events) {
+  for (const SocketPoller::Readiness& event : events) {
     switch (event.role) {
       case Role::link:
         on_link(event, receiver);
@@ -187,7 +187,7 @@ bool TcpTransport::poll(Receiver& receiver) {
   return true;
 }
 
-void TcpTransport::on_link(const Poller::Event& event, Receiver& receiver) {
+void TcpTransport::on_link(const SocketPoller::Readiness& event, Receiver& receiver) {
   const auto link = links_.find(event.fd);
   if (link == links_.end()) return;
   if (event.writable) link->second.has_room();
@@ -246,7 +246,7 @@ void TcpTransport::add_link(ProcessId id, Socket socket) {
   TcpPeer& peer = peers_[id];
   if (peer.lost) return;
   const int fd = socket.fd();
-  Link& link = links_.try_emplace(fd, poller_, std::move(socket), id, timeout_).first->second;
+  SocketLink& link = links_.try_emplace(fd, poller_, std::move(socket), id, timeout_).first->second;
   peer.links.push_back(fd);
   peer.dialler.reset();
   std::erase(dialling_, id);
@@ -328,7 +328,7 @@ bool TcpTransport::finish() {
 }  // namespace tcp
 
 Result<std::unique_ptr<Transport>> open_tcp(const TransportContext& context) {
-  PLUMB_LET(poller, tcp::Poller::create());
+  PLUMB_LET(poller, tcp::SocketPoller::create());
   PLUMB_LET(scratch, Mapping::anonymous(tcp::kScratchBytes, kLineAlignment));
   auto transport =
       std::make_unique<tcp::TcpTransport>(context, std::move(poller), std::move(scratch));

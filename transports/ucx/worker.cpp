@@ -10,12 +10,12 @@ ByteString copy_of(const void* data, std::size_t size) {
   return {bytes, bytes + size};
 }
 
-class MappedMemory final : public Registration {
+class RegisteredMemory final : public Registration {
  public:
-  MappedMemory(ucp_context_h context, ucp_mem_h memory) : context_(context), memory_(memory) {}
-  MappedMemory(const MappedMemory&) = delete;
-  MappedMemory& operator=(const MappedMemory&) = delete;
-  ~MappedMemory() override { ::ucp_mem_unmap(context_, memory_); }
+  RegisteredMemory(ucp_context_h context, ucp_mem_h memory) : context_(context), memory_(memory) {}
+  RegisteredMemory(const RegisteredMemory&) = delete;
+  RegisteredMemory& operator=(const RegisteredMemory&) = delete;
+  ~RegisteredMemory() override { ::ucp_mem_unmap(context_, memory_); }
 
   Status pack_key() {
     void* packed = nullptr;
@@ -120,7 +120,7 @@ Result<std::unique_ptr<Registration>> Worker::register_memory(Bytes memory) {
   wanted.length = memory.size();
   ucp_mem_h mapped = nullptr;
   PLUMB_TRY(outcome("ucp_mem_map", ::ucp_mem_map(context_.get(), &wanted, &mapped)));
-  auto registration = std::make_unique<MappedMemory>(context_.get(), mapped);
+  auto registration = std::make_unique<RegisteredMemory>(context_.get(), mapped);
   PLUMB_TRY(registration->pack_key());
   return registration;
 }
@@ -152,7 +152,7 @@ Result<bool> Worker::track(std::string_view call, ucs_status_ptr_t request,
 }
 
 Result<bool> Worker::send(ucp_ep_h peer, std::size_t bytes, const fabric::BatchPtr& batch) {
-  Operation* const operation = operations_.next();
+  PostedRequest* const operation = operations_.next();
   ucp_request_param_t request = next_request();
   request.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   request.flags = UCP_AM_SEND_FLAG_EAGER;
@@ -182,7 +182,7 @@ Result<bool> Worker::flush(ucp_ep_h peer, const fabric::BatchPtr& batch) {
 }
 
 void Worker::on_completion(void* request, ucs_status_t status, void* user_data) {
-  auto& operation = *static_cast<Operation*>(user_data);
+  auto& operation = *static_cast<PostedRequest*>(user_data);
   Worker& owner = *operation.owner;
   operation.batch->end(status == UCS_OK ? Status()
                                         : fabric::broken_link("UCX", ::ucs_status_string(status)));

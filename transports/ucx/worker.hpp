@@ -33,7 +33,7 @@ class Worker final : public fabric::Fabric {
   Result<bool> flush(ucp_ep_h peer, const fabric::BatchPtr& batch);
 
  private:
-  struct Operation {
+  struct PostedRequest {
     Worker* owner = nullptr;
     fabric::BatchPtr batch;
     fabric::Packet* packet = nullptr;
@@ -53,7 +53,7 @@ class Worker final : public fabric::Fabric {
 
   // The pools come first: destroying the worker completes operations.
   fabric::Pool<fabric::Packet, fabric::kSendPackets> packets_;
-  fabric::Pool<Operation, fabric::kMaxOperations> operations_;
+  fabric::Pool<PostedRequest, fabric::kMaxOperations> operations_;
   fabric::PacketSink* sink_ = nullptr;  // Set during poll().
   bool completed_ = false;  // Since the last poll. UCX does not count every completion as work.
   std::unique_ptr<ucp_context, decltype(&::ucp_cleanup)> context_{nullptr, ::ucp_cleanup};

@@ -41,20 +41,20 @@ class Origin {
   Timing run(double budget) {
     const std::int64_t bytes = case_.bytes;
     switch (case_.operation) {
-      case Operation::put:
+      case TimedCall::put:
         return copy(budget, [&](std::int64_t at) {
           return plumb_put(window_, target_, place_ + at, local_ + at, bytes);
         });
-      case Operation::get:
+      case TimedCall::get:
         return copy(budget, [&](std::int64_t at) {
           return plumb_get(window_, target_, place_ + at, local_ + at, bytes);
         });
-      case Operation::accumulate:
+      case TimedCall::accumulate:
         return add(budget, [&](std::int64_t at) {
           return plumb_accumulate(window_, target_, place_ + at, local_ + at, bytes / kCellBytes,
                                   PLUMB_INT64, PLUMB_SUM);
         });
-      case Operation::fetch_add:  // Its slot has room for the result.
+      case TimedCall::fetch_add:  // Its slot has room for the result.
         return add(budget, [&](std::int64_t at) {
           return plumb_fetch_and_op(window_, target_, place_ + at, local_ + at,
                                     local_ + at + kCellBytes, PLUMB_INT64, PLUMB_SUM);
@@ -83,7 +83,7 @@ class Origin {
   template <class Start>
   Timing copy(double budget, Start start) {
     const auto pattern = image([](std::int64_t at) { return 1 + at % 251; });
-    if (case_.operation == Operation::get) {
+    if (case_.operation == TimedCall::get) {
       check(plumb_put(window_, target_, place_, pattern.data(), slots_.bytes()));
       check(plumb_flush(window_, target_));
     } else {
@@ -148,29 +148,30 @@ class Origin {
 }  // namespace
 
 bool Case::is_possible() const {
-  if (operation == Operation::put || operation == Operation::get) return true;
+  if (operation == TimedCall::put || operation == TimedCall::get) return true;
   return bytes % kCellBytes == 0 && offsets.target % kCellBytes == 0 &&
-         (operation == Operation::accumulate || bytes == kCellBytes);
+         (operation == TimedCall::accumulate || bytes == kCellBytes);
 }
 
-Timing run_case(const Job& job, const Case& which, double budget) {
+Timing run_case(const BenchJob& job, const Case& which, double budget) {
   const std::int64_t bytes =
       job.is_target() ? which.offsets.target + Slots(which.bytes).bytes() : 0;
   const auto boundary = static_cast<std::int64_t>(kBoundary.bytes());
-  Buffer own(which.flavor == Flavor::created || which.flavor == Flavor::dynamic ? bytes : 0);
+  Buffer own(which.flavor == WindowKind::created || which.flavor == WindowKind::dynamic ? bytes
+                                                                                        : 0);
   std::int64_t place = which.offsets.target;
   plumb_window window{};
   switch (which.flavor) {
-    case Flavor::allocated:
+    case WindowKind::allocated:
       check(plumb_window_allocate(job.team, bytes, boundary, nullptr, nullptr, &window));
       break;
-    case Flavor::shared:
+    case WindowKind::shared:
       check(plumb_window_allocate_shared(job.team, bytes, boundary, nullptr, nullptr, &window));
       break;
-    case Flavor::created:
+    case WindowKind::created:
       check(plumb_window_create(job.team, own.data(), bytes, nullptr, &window));
       break;
-    case Flavor::dynamic:
+    case WindowKind::dynamic:
       check(plumb_window_create_dynamic(job.team, nullptr, &window));
       if (job.is_target()) check(plumb_window_attach(window, own.data(), bytes));
       place += job.from(job.target, static_cast<std::int64_t>(core::address_of(own.data())));

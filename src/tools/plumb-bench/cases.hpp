@@ -8,11 +8,11 @@
 
 namespace plumb::bench {
 
-enum class Flavor : std::uint8_t { allocated, shared, created, dynamic };
+enum class WindowKind : std::uint8_t { allocated, shared, created, dynamic };
 inline constexpr std::array<std::string_view, 4> kFlavorNames{"allocated", "shared", "created",
                                                               "dynamic"};
 
-enum class Operation : std::uint8_t { put, get, accumulate, fetch_add };
+enum class TimedCall : std::uint8_t { put, get, accumulate, fetch_add };
 inline constexpr std::array<std::string_view, 4> kOperationNames{"put", "get", "accumulate",
                                                                  "fetch-add"};
 
@@ -22,8 +22,8 @@ struct Offsets {
 };
 
 struct Case {
-  Flavor flavor;
-  Operation operation;
+  WindowKind flavor;
+  TimedCall operation;
   std::int64_t bytes;
   Offsets offsets;
 
@@ -38,6 +38,6 @@ struct Timing {
 };
 
 // Collective; only the origin's result has figures. Throws if the data is wrong afterwards.
-Timing run_case(const Job& job, const Case& which, double budget);
+Timing run_case(const BenchJob& job, const Case& which, double budget);
 
 }  // namespace plumb::bench

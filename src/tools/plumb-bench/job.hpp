@@ -11,10 +11,10 @@ inline void check(plumb_status status) {
 }
 
 // The first rank measures against the last, which in a job of one rank is itself.
-struct Job {
+struct BenchJob {
   static constexpr int kOrigin = 0;
 
-  explicit Job(plumb_team world)
+  explicit BenchJob(plumb_team world)
       : team(world), rank(plumb_team_rank(world)), target(plumb_team_size(world) - 1) {}
 
   bool is_origin() const { return rank == kOrigin; }

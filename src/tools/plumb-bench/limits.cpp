@@ -31,7 +31,7 @@ sockaddr* generic(sockaddr_in& address) {
 }
 
 // Collective. A connection between the origin and the target, and nothing at other ranks.
-Descriptor connect_ranks(const Job& job) {
+Descriptor connect_ranks(const BenchJob& job) {
   Descriptor own(succeeded(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
   const int on = 1;  // An accepted socket inherits it.
   succeeded(::setsockopt(own.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
@@ -42,7 +42,7 @@ Descriptor connect_ranks(const Job& job) {
   succeeded(::bind(own.get(), generic(address), length), "bind");
   succeeded(::getsockname(own.get(), generic(address), &length), "getsockname");
   if (job.is_target()) succeeded(::listen(own.get(), SOMAXCONN), "listen");
-  const sockaddr_in origin = job.from(Job::kOrigin, address);
+  const sockaddr_in origin = job.from(BenchJob::kOrigin, address);
   sockaddr_in target = job.from(job.target, address);
 
   if (job.is_origin()) {
@@ -95,19 +95,19 @@ void answer_round_trips(const Descriptor& stream, std::byte* data, std::int64_t 
   } while (*data != std::byte{0});
 }
 
-bool share_a_node(const Job& job) {
+bool share_a_node(const BenchJob& job) {
   std::array<char, HOST_NAME_MAX + 1> name{};
   succeeded(::gethostname(name.data(), name.size()), "gethostname");
-  const auto origins = job.from(Job::kOrigin, name);
+  const auto origins = job.from(BenchJob::kOrigin, name);
   return origins == job.from(job.target, name);
 }
 
 }  // namespace
 
-std::map<std::int64_t, Limit> measure_limits(const Job& job, const std::set<std::int64_t>& sizes,
-                                             double budget) {
+std::map<std::int64_t, Limit> measure_limits(const BenchJob& job,
+                                             const std::set<std::int64_t>& sizes, double budget) {
   void* (*volatile copy)(void*, const void*, std::size_t) = std::memcpy;  // Not optimised out.
-  const bool local = job.target != Job::kOrigin && share_a_node(job);
+  const bool local = job.target != BenchJob::kOrigin && share_a_node(job);
   const Descriptor stream = local ? connect_ranks(job) : Descriptor();
   std::map<std::int64_t, Limit> limits;
   for (const std::int64_t bytes : sizes) {

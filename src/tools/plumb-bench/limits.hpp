@@ -18,7 +18,7 @@ struct Limit {
 };
 
 // By size. Collective; only the origin's result has figures.
-std::map<std::int64_t, Limit> measure_limits(const Job& job, const std::set<std::int64_t>& sizes,
-                                             double budget);
+std::map<std::int64_t, Limit> measure_limits(const BenchJob& job,
+                                             const std::set<std::int64_t>& sizes, double budget);
 
 }  // namespace plumb::bench

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t kMostBytes = core::kGiB;
 
-struct Options {
+struct BenchOptions {
   std::string windows = "allocated,created";
   std::string operations = "put,get,accumulate,fetch-add";
   std::string sizes = "8,512,4K,64K,1M";
@@ -69,17 +69,18 @@ std::optional<Offsets> parse_offsets(std::string_view text) {
   return Offsets{*origin, *target};
 }
 
-std::vector<Case> cases_of(const Options& options) {
+std::vector<Case> cases_of(const BenchOptions& options) {
   const auto operations =
-      parse_names<Operation>("--operations", options.operations, kOperationNames);
+      parse_names<TimedCall>("--operations", options.operations, kOperationNames);
   const auto sizes = parse_list<std::int64_t>(
       "--sizes", options.sizes, "a size from 1 to 1G",
       [](std::string_view item) { return size_within(item, 1, kMostBytes); });
   const auto offsets = parse_list<Offsets>("--offsets", options.offsets,
                                            "a pair such as 1:3, each below 4096", parse_offsets);
   std::vector<Case> cases;
-  for (const Flavor flavor : parse_names<Flavor>("--windows", options.windows, kFlavorNames)) {
-    for (const Operation operation : operations) {
+  for (const WindowKind flavor :
+       parse_names<WindowKind>("--windows", options.windows, kFlavorNames)) {
+    for (const TimedCall operation : operations) {
       for (const Offsets pair : offsets) {
         for (const std::int64_t bytes : sizes) cases.push_back({flavor, operation, bytes, pair});
       }
@@ -94,8 +95,10 @@ std::vector<Case> cases_of(const Options& options) {
   return cases;
 }
 
-std::string_view name_of(Flavor flavor) { return kFlavorNames[static_cast<std::size_t>(flavor)]; }
-std::string_view name_of(Operation operation) {
+std::string_view name_of(WindowKind flavor) {
+  return kFlavorNames[static_cast<std::size_t>(flavor)];
+}
+std::string_view name_of(TimedCall operation) {
   return kOperationNames[static_cast<std::size_t>(operation)];
 }
 
@@ -128,7 +131,7 @@ nlohmann::ordered_json json_row(const Case& which, const Timing& timing, const L
   return row;
 }
 
-void run(const Job& job, const std::vector<Case>& cases, const Options& options) {
+void run(const BenchJob& job, const std::vector<Case>& cases, const BenchOptions& options) {
   std::array<char, 64> transports{};
   check(plumb_team_transports(job.team, job.target, transports.data(), transports.size()));
   if (job.is_origin() && !options.json) {
@@ -172,7 +175,7 @@ int parse_and_run(int argc, char** argv) {
       "  PLUMB_TRANSPORTS=tcp plumbrun -n 2 plumb-bench --operations put --sizes 8,1M --json");
   app.set_version_flag("--version", fmt::format("plumb-bench {}", plumb_version()));
   app.option_defaults()->always_capture_default();
-  Options options;
+  BenchOptions options;
   app.add_option("--windows", options.windows, fmt::format("Of {}", fmt::join(kFlavorNames, ", ")));
   app.add_option("--operations", options.operations, "Those to measure");
   app.add_option("--sizes", options.sizes, "In bytes");
@@ -190,7 +193,7 @@ int parse_and_run(int argc, char** argv) {
   }
   plumb_team world{};
   check(plumb_init(&world));
-  run(Job(world), cases, options);
+  run(BenchJob(world), cases, options);
   check(plumb_finalize());
   return 0;
 }

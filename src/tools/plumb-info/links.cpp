@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kTrialWords = 32 * core::kKiB;
 
 // What the ranks tell each other about one link; the sets have a bit for each transport.
-struct Outcome {
+struct LinkCheck {
   std::uint8_t joined = 0;
   std::uint8_t used = 0;
   bool works = false;
@@ -55,7 +55,7 @@ core::Status exchange_pattern(core::Window& window, int target) {
   return {};
 }
 
-Outcome try_link(core::Window& window, const core::Team& team, int target) {
+LinkCheck try_link(core::Window& window, const core::Team& team, int target) {
   const auto before = operations_by_transport();
   core::Status status = window.lock(core::LockKind::exclusive, target, {});
   if (status.ok()) {
@@ -95,12 +95,12 @@ core::Result<std::vector<LinkFinding>> try_links(core::Exchange& exchange) {
                                           .base = memory.data(),
                                           .bytes = std::span(memory).size_bytes()}));
   const int size = team->size();
-  std::vector<Outcome> mine(size);
+  std::vector<LinkCheck> mine(size);
   for (int step = 1; step < size; ++step) {
     const int target = (team->rank() + step) % size;  // No two ranks queue for one lock.
     mine[target] = try_link(*window, *team, target);
   }
-  std::vector<Outcome> all(mine.size() * mine.size());
+  std::vector<LinkCheck> all(mine.size() * mine.size());
   PLUMB_TRY(
       team->all_gather(std::as_bytes(std::span(mine)), std::as_writable_bytes(std::span(all))));
   PLUMB_TRY(window->close());
@@ -109,7 +109,7 @@ core::Result<std::vector<LinkFinding>> try_links(core::Exchange& exchange) {
   for (int from = 0; from < size && team->rank() == 0; ++from) {
     for (int to = 0; to < size; ++to) {
       if (to == from) continue;
-      const Outcome& outcome = all[from * mine.size() + to];
+      const LinkCheck& outcome = all[from * mine.size() + to];
       links.push_back({from, to, names_in(outcome.joined), names_in(outcome.used), outcome.works});
     }
   }

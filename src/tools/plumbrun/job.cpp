@@ -182,8 +182,8 @@ class Job {
   }
 
   void on_death(int rank, int number) {
-    Failure death{kSignalled + number,
-                  fmt::format("rank {} was killed by {}", rank, name_signal(number))};
+    RankFailure death{kSignalled + number,
+                      fmt::format("rank {} was killed by {}", rank, name_signal(number))};
     // A killed rank's peers may notice, and exit or abort, before the kernel reports its death.
     if (stage_ == Stage::explaining && !blames_death_ && number != SIGABRT) failure_.reset();
     if (!failure_) blames_death_ = number != SIGABRT;
@@ -206,7 +206,7 @@ class Job {
   }
 
   // The first failure ends the job and gives its exit status.
-  void fail_with(Failure failure) {
+  void fail_with(RankFailure failure) {
     if (!failure_) failure_ = std::move(failure);
     if (stage_ != Stage::running) return;
     stage_ = Stage::explaining;
@@ -222,7 +222,7 @@ class Job {
   std::vector<pollfd> watched_;
   Stage stage_ = Stage::running;
   std::optional<Clock::time_point> deadline_;  // Of the current stage.
-  std::optional<Failure> failure_;
+  std::optional<RankFailure> failure_;
   bool blames_death_ = false;
   int ending_signal_ = 0;
   Clock::time_point signalled_at_;

@@ -44,7 +44,7 @@ core::Status OutputRelay::finish() {
   if (!thread_.valid()) return {};
   stop();
   std::exchange(thread_, {}).wait();
-  for (const Sink& sink : sinks_) {
+  for (const Outlet& sink : sinks_) {
     // A reader that has had enough, like head(1), is no failure.
     if (sink.error != 0 && sink.error != EPIPE) {
       return core::fail(core::Code::system, "cannot write the job's output: {}",
@@ -143,7 +143,7 @@ void OutputRelay::write(int stream, std::string_view text) {
   }
 }
 
-OutputRelay::Sink& OutputRelay::sink_of(int stream) {
+OutputRelay::Outlet& OutputRelay::sink_of(int stream) {
   return sinks_[stream == STDOUT_FILENO || one_sink_ ? 0 : 1];
 }
 

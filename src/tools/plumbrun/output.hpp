@@ -44,7 +44,7 @@ class OutputRelay {
     core::Descriptor pipe;
     std::string held;  // The start of a line.
   };
-  struct Sink {
+  struct Outlet {
     const Source* open_line = nullptr;  // Whose line has been begun but not ended.
     int error = 0;
   };
@@ -54,12 +54,12 @@ class OutputRelay {
   void close(Source& source);
   void pass_on(Source& source, std::size_t length);
   void write(int stream, std::string_view text);
-  Sink& sink_of(int stream);
+  Outlet& sink_of(int stream);
 
   bool alone_;
   bool tagged_;
   std::vector<Source> sources_;
-  std::array<Sink, 2> sinks_;
+  std::array<Outlet, 2> sinks_;
   bool one_sink_ = false;  // Both streams lead to the same place.
   core::Descriptor stop_;
   std::future<void> thread_;

@@ -212,7 +212,7 @@ void PmiServer::check_meeting_can_end() {
 }
 
 void PmiServer::fail_job(int exit_status, std::string message) {
-  if (!failure_) failure_ = Failure{exit_status, std::move(message)};
+  if (!failure_) failure_ = RankFailure{exit_status, std::move(message)};
 }
 
 }  // namespace plumb::run

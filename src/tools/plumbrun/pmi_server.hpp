@@ -14,7 +14,7 @@
 namespace plumb::run {
 
 // Why a job ends early, and with which exit status.
-struct Failure {
+struct RankFailure {
   int exit_status = 0;
   std::string message;
 };
@@ -36,7 +36,7 @@ class PmiServer {
   bool left_without_finalizing(int rank) const { return clients_[index(rank)].initialized; }
 
   // The first abort, protocol error or wait that can never end.
-  const std::optional<Failure>& failure() const { return failure_; }
+  const std::optional<RankFailure>& failure() const { return failure_; }
 
  private:
   enum class Meeting : std::uint8_t { none, barrier, gather };
@@ -70,7 +70,7 @@ class PmiServer {
   Meeting meeting_ = Meeting::none;
   std::size_t waiting_ = 0;
   std::optional<int> first_exited_;
-  std::optional<Failure> failure_;
+  std::optional<RankFailure> failure_;
 };
 
 }  // namespace plumb::run

@@ -30,7 +30,7 @@ std::string hosts_with_counts(const Hosts& placement) {
   return fmt::format("{}", fmt::join(entries, ","));
 }
 
-Words srun_options(const Handover& handover, const Options& options) {
+Words srun_options(const RemoteLaunch& handover, const Options& options) {
   Words words{"--mpi=pmi2", fmt::format("--ntasks={}", total_slots(handover.placement)),
               "--export=ALL", "--kill-on-bad-exit=1"};
   if (handover.fills_allocation) {
@@ -53,7 +53,7 @@ Words srun_options(const Handover& handover, const Options& options) {
   return words;
 }
 
-Words mpiexec_options(const Handover& handover, const Options& options) {
+Words mpiexec_options(const RemoteLaunch& handover, const Options& options) {
   const bool hydra = handover.dialect == Dialect::hydra;
   Words words{"-n", std::to_string(total_slots(handover.placement)), hydra ? "-hosts" : "--host",
               hosts_with_counts(handover.placement)};
@@ -82,7 +82,7 @@ Words shielded(const Words& command) {
 
 }  // namespace
 
-Words launcher_command(const Handover& handover, const Options& options) {
+Words launcher_command(const RemoteLaunch& handover, const Options& options) {
   Words words;
   if (options.timeout) {
     // The launchers' own limits differ in their units and exit statuses.

@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 
 enum class Dialect : std::uint8_t { srun, hydra, open_mpi };
 
-struct Handover {
+struct RemoteLaunch {
   std::string launcher;
   Dialect dialect = Dialect::hydra;
   Hosts placement;
@@ -26,7 +26,7 @@ struct Handover {
 
 // The command line that runs the job. It has the names of the variables but not their values,
 // which other users could read there.
-Words launcher_command(const Handover& handover, const Options& options);
+Words launcher_command(const RemoteLaunch& handover, const Options& options);
 
 // `words` as one line that a POSIX shell splits into the same words.
 std::string shell_line(const Words& words);

@@ -29,9 +29,9 @@ bool has_many_short_blocks(const End& end, std::uint64_t bytes) {
 }  // namespace
 
 // What a Copier needs of the route, for one access.
-class CopiedRoute::Carrier final : public Copier::Carrier {
+class CopiedRoute::AccessCarrier final : public Copier::Carrier {
  public:
-  Carrier(CopiedRoute& route, EngineLock& lock) : route_(route), lock_(lock) {}
+  AccessCarrier(CopiedRoute& route, EngineLock& lock) : route_(route), lock_(lock) {}
 
   Status start(Direction direction, std::span<const CopyPiece> pieces) override {
     Status failure;
@@ -119,7 +119,7 @@ Status CopiedRoute::copy(Access& access, EngineLock& lock) {
     PLUMB_LET(opened, open_remote());
     at_once_ = std::move(opened);
   }
-  Carrier carrier(*this, lock);
+  AccessCarrier carrier(*this, lock);
   Copier copier(carrier, target_.address,
                 std::max(abilities_.copy_alignment, settings()->copy_alignment), at_once);
   PLUMB_TRY(at_once && help_.suits(access) ? help_.run(access, copier, lock) : copier.run(access));

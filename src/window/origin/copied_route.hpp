@@ -24,7 +24,7 @@ class CopiedRoute final : public MessagedRoute {
   void abandon(const Status& why, EngineLock& lock) override;
 
  private:
-  class Carrier;
+  class AccessCarrier;
 
   bool prefers_copy(const Access& access);
   bool joins_burst();
