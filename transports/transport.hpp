@@ -130,6 +130,11 @@ class Transport {
   enum class Liveness : std::uint8_t { running, finished, died };
   virtual Liveness liveness(const Contact& /*peer*/) { return Liveness::running; }
 
+  // With `sees_liveness`: leaves the first failure that this process learns of where peers can read
+  // it, also after its end. A sender that was killed in a write may have blocked their streams.
+  virtual void post_failure(ProcessId /*failed*/) {}
+  virtual std::optional<ProcessId> failure_posted_by(const Contact& /*peer*/) { return {}; }
+
   // The message ability. Called at the first message to a peer, once. Streams end before their
   // transport.
   virtual Result<std::unique_ptr<Stream>> connect(const Contact& peer);

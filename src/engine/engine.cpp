@@ -16,7 +16,7 @@ class Engine::Sink final : public RecordSink {
 
   void handle(const MessageHeader& header, ConstBytes payload) override {
     // Also from a peer that is gone: this may be why.
-    if (header.kind == MessageKind::failure_notice) return hear_of(ProcessId{header.argument});
+    if (header.kind == MessageKind::failure_notice) return take_notice(header);
     if (!from_.gone.ok()) return;
     if (header.kind == MessageKind::collective) {
       add_to_collective(header, payload);
@@ -35,11 +35,18 @@ class Engine::Sink final : public RecordSink {
   }
 
  private:
-  void hear_of(ProcessId failed) {
-    const auto known = engine_.peers_.find(failed);
-    if (known == engine_.peers_.end() || known->second.failed) return;
-    known->second.failure_is_hearsay = true;
-    engine_.note_failure(known->second);
+  void take_notice(const MessageHeader& header) {
+    const auto is = [&](NoticeKind notice) {
+      return header.offset == static_cast<std::uint64_t>(notice);
+    };
+    Peer* const failed = engine_.hear_of(ProcessId{header.argument});
+    if (is(NoticeKind::team_knows) && failed != nullptr) failed->team_knows_of_failure = true;
+    if (is(NoticeKind::answer) && from_.unanswered_notices > 0) --from_.unanswered_notices;
+    if (is(NoticeKind::answer_wanted)) {
+      MessageHeader answer{.kind = header.kind, .argument = header.argument};
+      answer.offset = static_cast<std::uint64_t>(NoticeKind::answer);
+      engine_.append(from_, answer);
+    }
   }
 
   // A message's pieces are sent together, so only the newest message can be unfinished.
@@ -203,7 +210,7 @@ void Engine::check_on(Peer& peer) {
   }
   const auto liveness = transport(*peer.messenger).liveness(peer.contact(*peer.messenger));
   if (liveness == Transport::Liveness::running) return;
-  take_in_arrivals();  // Its last records count.
+  take_last_words(peer);
   if (liveness == Transport::Liveness::finished) {
     give_up_on(peer, fail(Code::peer_failed, "it has finalized already"));
   } else {
@@ -217,18 +224,39 @@ void Engine::give_up_on(Peer& peer, const Status& why) {
   peer.reassembler.discard_landing();
 }
 
+void Engine::take_last_words(Peer& ended) {
+  take_in_arrivals();
+  if (!ended.messenger) return;
+  const TransportId id = *ended.messenger;
+  if (const auto failed = transport(id).failure_posted_by(ended.contact(id))) hear_of(*failed);
+}
+
+Peer* Engine::hear_of(ProcessId failed) {
+  const auto known = peers_.find(failed);
+  if (known == peers_.end()) return nullptr;
+  Peer& peer = known->second;
+  peer.failure_is_hearsay |= !peer.failed;
+  note_failure(peer);
+  return &peer;
+}
+
 void Engine::note_failure(Peer& peer) {
   if (peer.id == id_ || peer.failed) return;
+  if (failed_.empty()) {
+    for (Transport* transport : polled_) transport->post_failure(peer.id);
+  }
   failed_.push_back(&peer);
   peer.failed = true;
   give_up_on(peer, fail(Code::peer_failed, "another rank has lost it"));
   has_failures_.store(true, std::memory_order_relaxed);
 }
 
-void Engine::send_failure_notice(Peer& to, const Peer& failed) {
+void Engine::send_failure_notice(Peer& to, const Peer& failed, NoticeKind notice) {
   if (!to.gone.ok()) return;
-  append(to,
-         {.kind = MessageKind::failure_notice, .argument = static_cast<std::uint64_t>(failed.id)});
+  append(to, {.kind = MessageKind::failure_notice,
+              .offset = static_cast<std::uint64_t>(notice),
+              .argument = static_cast<std::uint64_t>(failed.id)});
+  if (notice == NoticeKind::answer_wanted) ++to.unanswered_notices;
 }
 
 }  // namespace plumb::core

@@ -95,7 +95,9 @@ class Engine final : private Receiver {
 
   // See FailureDetector.
   void note_failure(Peer& peer);
-  void send_failure_notice(Peer& to, const Peer& failed);
+  void send_failure_notice(Peer& to, const Peer& failed, NoticeKind notice = NoticeKind::plain);
+  // Learns what a peer that has ended knew of failures, since it may have left because of one.
+  void take_last_words(Peer& ended);
   // In the order in which this process learnt of them.
   std::span<Peer* const> failed_peers() const { return failed_; }
   // Needs no lock. Relaxed: it only says that failed_peers() is worth a look.
@@ -113,6 +115,8 @@ class Engine final : private Receiver {
     peer.outbox.borrow_buffer(spare_buffer_);
     if (!std::exchange(peer.has_output, true)) with_output_.push_back(&peer);
   }
+  // Returns the peer, unless it is unknown here.
+  Peer* hear_of(ProcessId failed);
   void set_stalled(Peer& peer, bool stalled);
   bool drain_outboxes();
 

@@ -9,8 +9,8 @@
 namespace plumb::core {
 namespace {
 
-// A new connection needs an answer from its peer, which may be computing without an agent.
-constexpr std::chrono::milliseconds kTimeToSendNotices{200};
+// A peer may be stopped, or computing without an agent.
+constexpr std::chrono::milliseconds kLongestWaitForAnswers{1000};
 constexpr std::chrono::milliseconds kTestProbeInterval{250};
 
 Status loss_of(const Peer& peer, int rank) {
@@ -32,7 +32,7 @@ Status FailureDetector::require(int rank, const EngineLock& lock) {
       std::find_if(needed.begin(), needed.end(), [](const Peer* peer) { return !peer->gone.ok(); });
   if (ended == needed.end()) return {};
   // It may have left because of another rank, and have said so.
-  progress_.engine().take_in_arrivals();
+  progress_.engine().take_last_words(**ended);
   progress_.engine().note_failure(**ended);
   progress_.notify(lock);
   return check(lock);
@@ -67,19 +67,43 @@ Status FailureDetector::report_first_failure(const EngineLock& lock) {
   return loss_of(peer, static_cast<int>(rank));
 }
 
-// Waits until they have left, since the program is likely to exit on the error.
+// Waits until every member would hear of `failed` before it could see this process end, since the
+// program is likely to exit on the error.
 void FailureDetector::send_notices(const Peer& failed, const EngineLock& lock) {
   Engine& engine = progress_.engine();
+  const auto deadline = Clock::now() + std::min(settings()->timeout, kLongestWaitForAnswers);
+  const auto poll_until = [&](auto done) {
+    while (!done() && Clock::now() < deadline) {
+      if (!progress_.poll(lock)) ::sched_yield();
+    }
+  };
+  // The others can read the failure that this process has posted.
+  const auto needs_notice = [&](const Peer* peer) {
+    return peer->gone.ok() && !engine.abilities(peer->messenger).sees_liveness;
+  };
+
   std::vector<Peer*> receivers = engine.connected_peers();
-  if (!failed.failure_is_hearsay) {
-    std::copy_if(members_.begin(), members_.end(), std::back_inserter(receivers),
-                 [](const Peer* peer) { return peer->messenger && !peer->is_connected(); });
+  bool relies_on_finder = false;
+  for (Peer* peer : members_) {
+    if (!peer->messenger || peer->is_connected()) continue;
+    if (!failed.failure_is_hearsay) receivers.push_back(peer);
+    relies_on_finder |= failed.failure_is_hearsay && needs_notice(peer);
   }
-  for (Peer* peer : receivers) engine.send_failure_notice(*peer, failed);
-  const Clock::time_point deadline = Clock::now() + kTimeToSendNotices;
-  do {
-    if (!progress_.poll(lock)) ::sched_yield();
-  } while (engine.has_output() && Clock::now() < deadline);
+  for (Peer* peer : receivers) {
+    engine.send_failure_notice(*peer, failed,
+                               needs_notice(peer) ? NoticeKind::answer_wanted : NoticeKind::plain);
+  }
+  poll_until([&] {
+    return std::none_of(receivers.begin(), receivers.end(), [](const Peer* peer) {
+      return peer->gone.ok() && peer->unanswered_notices > 0;
+    });
+  });
+  if (!failed.failure_is_hearsay) {
+    for (Peer* peer : receivers) engine.send_failure_notice(*peer, failed, NoticeKind::team_knows);
+  }
+  progress_.poll(lock);
+  poll_until(
+      [&] { return !engine.has_output() && (!relies_on_finder || failed.team_knows_of_failure); });
 }
 
 Status ProbeTimer::require(FailureDetector detector, int rank, const EngineLock& lock) {

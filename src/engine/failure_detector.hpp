@@ -17,7 +17,9 @@ namespace plumb::core {
 //   killed      finds it        is told         waits for the middle rank
 //     X ....... A --notice--> B --notice, then B's own end--> C
 //
-// So C hears of X before it sees B end, and every rank names the one that failed first.
+// A rank waits for the answers to its notices, and if it has no connection to some member, for the
+// finder's word that the whole team knows. On its node it posts the failure in shared memory
+// instead. So C hears of X before it sees B end, and every rank names the one that failed first.
 class FailureDetector {
  public:
   static constexpr int kAnyRank = -1;

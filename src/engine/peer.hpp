@@ -50,6 +50,8 @@ struct Peer {
   bool failed = false;              // It died, or a call needed it: its teams cannot go on.
   bool failure_is_hearsay = false;  // Another rank found that, and tells its team.
   bool failure_passed_on = false;
+  bool team_knows_of_failure = false;
+  int unanswered_notices = 0;  // That were sent to it.
 
   TransportId message_carrier() const { return messenger.value_or(TransportId::self); }
   bool is_connected() const { return stream != nullptr || has_spoken; }

@@ -53,6 +53,7 @@ Status Window::end_in_failure(int rank, const Status& failure) {
   // A copy can fail of a rank's end before anybody has seen that end, or heard of its cause.
   if (targets_.has(rank)) team_.failures().probe(rank, lock);
   Status first = team_.failures().require(targets_.has(rank) ? rank : team_.rank(), lock);
+  if (first.ok()) first = team_.failures().require(FailureDetector::kAnyRank, lock);
   first.keep_first(failure);
   completion_.abandon(first, lock);
   return first;

@@ -49,6 +49,14 @@ inline constexpr std::uint8_t kHasWaited = 16;  // Of lock: has waited, and pass
 inline constexpr std::uint8_t kLockFirst = 32;
 inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.
 
+// The `offset` of a failure notice. Each also says that the process has failed.
+enum class NoticeKind : std::uint8_t {
+  plain,
+  answer_wanted,
+  answer,
+  team_knows,  // The sender has told its whole team, and has had the answers.
+};
+
 struct MessageHeader {
   MessageKind kind = MessageKind::ping;
   std::uint8_t flags = 0;

@@ -191,6 +191,25 @@ TEST_P(DeathInSharedMemory, InTheMiddleOfAPut) {
       use_rank_0_after_the_death);
 }
 
+// Rank 2's notice lies behind the victim's unfinished write, where rank 0 never gets to it.
+TEST(DeathInAnInbox, IsNamedByItsOwnerAfterTheFinderHasExited) {
+  const JobPlan plan{
+      .transports = "shm,self", .timeout = kShortTimeout, .deaths = 1, .lingers = false};
+  run_job(plan, [](Rank& rank) {
+    rank.join();
+    Cells cells;
+    MUST(cells.make(rank, Flavor::created));
+    MUST(plumb_lock_all(cells.window, 0));
+    rank.meet();
+    if (rank.me == kVictim) {
+      plumb_put(cells.window, 0, 0, fatal_source(), Cells::kBytes);
+      plumb_flush(cells.window, 0);
+    }
+    rank.await_end_of(rank.me == 0 ? 2 : kVictim);
+    expect_victim_is_named(add_ones_and_flush(cells, rank.me == 0 ? 2 : kVictim));
+  });
+}
+
 TEST_P(Death, WhileItIsTheTargetOfTransfers) {
   run_job({.transports = GetParam(), .timeout = kShortTimeout, .deaths = 1}, [](Rank& rank) {
     rank.join();

@@ -78,7 +78,7 @@ using RandomKill = EachTransportSet;
 // A survivor exits as soon as its call has failed, and must not be blamed for that.
 TEST_P(RandomKill, EndsEverySurvivorsWorkAndIsNamed) {
   const JobPlan plan{
-      .ranks = 4, .transports = GetParam(), .timeout = "400ms", .deaths = 1, .lingers = false};
+      .ranks = 4, .transports = GetParam(), .timeout = "1s", .deaths = 1, .lingers = false};
   std::random_device random;
   for (const Flavor flavor : kFlavors) {
     const auto victim = static_cast<int>(random() % plan.ranks);

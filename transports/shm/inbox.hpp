@@ -15,6 +15,7 @@ struct Inbox {
   // Written by the owner alone, and rarely, so peers read them from their own caches.
   alignas(kLineBytes) std::atomic<bool> polling;
   std::atomic<bool> finished;
+  std::atomic<ProcessId> first_failure;  // 0 for none.
 
   Ring ring;
 };

@@ -59,6 +59,8 @@ class ShmTransport final : public Transport {
   }
   Status probe(const Contact& peer) override { return meet(peer).status(); }
   Liveness liveness(const Contact& peer) override;
+  void post_failure(ProcessId failed) override { inbox_->first_failure.store(failed); }
+  std::optional<ProcessId> failure_posted_by(const Contact& peer) override;
   Result<std::unique_ptr<Stream>> connect(const Contact& peer) override;
 
   bool poll(Receiver& receiver) override { return consumer_.ready() && deliver(receiver); }
@@ -171,6 +173,13 @@ Transport::Liveness ShmTransport::liveness(const Contact& peer) {
   // Acquire: pairs with finish().
   if (known->second.inbox->finished.load(std::memory_order_acquire)) return Liveness::finished;
   return gone ? Liveness::died : Liveness::running;
+}
+
+std::optional<ProcessId> ShmTransport::failure_posted_by(const Contact& peer) {
+  const auto known = neighbours_.find(peer.process);
+  if (known == neighbours_.end()) return std::nullopt;
+  const ProcessId failed = known->second.inbox->first_failure.load();
+  return failed != ProcessId{} ? std::optional(failed) : std::nullopt;
 }
 
 Result<std::unique_ptr<Stream>> ShmTransport::connect(const Contact& peer) {

@@ -38,8 +38,9 @@ class RegisteredMemory final : public Registration {
 
 Status outcome(std::string_view call, ucs_status_t status) {
   if (status == UCS_OK) return {};
+  const Code other = status == UCS_ERR_UNREACHABLE ? Code::unreachable : Code::system;
   return fail(
-      status == UCS_ERR_NO_MEMORY ? Code::no_memory : Code::system,
+      status == UCS_ERR_NO_MEMORY ? Code::no_memory : other,
       "{}: {}; compare UCX_TLS and UCX_NET_DEVICES with `ucx_info -d`, and check `ulimit -l`", call,
       ::ucs_status_string(status));
 }

@@ -131,15 +131,18 @@ Status CopiedRoute::copy(Access& access, EngineLock& lock) {
 }
 
 Result<std::unique_ptr<RemoteMemory>> CopiedRoute::open_remote() const {
-  auto opened = team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
-  if (opened.status().code() != Code::unreachable) return opened;
-  // It was reachable at wire-up, so it has ended, as when a stream cannot be opened.
-  team().engine().give_up_on(peer(), opened.status());
-  return Status(Code::peer_failed, std::string(opened.status().message()));
+  return team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
 }
 
+// A copy may be the first to find the target's end. A fabric reached it at wire-up, so being unable
+// to connect means the same.
 Status CopiedRoute::explain(const Status& failure) const {
-  return failure.ok() ? failure : failure.within(fmt::format("copying to or from rank {}", rank()));
+  if (failure.ok()) return failure;
+  const bool ended = failure.code() == Code::peer_failed ||
+                     (failure.code() == Code::unreachable && !abilities_.copies_at_once);
+  if (ended) team().engine().give_up_on(peer(), failure);
+  return fail(ended ? Code::peer_failed : failure.code(), "copying to or from rank {}: {}", rank(),
+              failure.message());
 }
 
 Mark CopiedRoute::mark(Depth depth) const {
