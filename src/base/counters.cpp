@@ -12,8 +12,8 @@ namespace plumb::core {
 namespace {
 
 constexpr std::array<std::string_view, kCountedKinds> kCountedNames{"puts", "gets", "atomics"};
-constexpr std::array<std::string_view, kEventKinds> kEventNames{"bounced", "connections", "rounds",
-                                                                "messages", "message_bytes"};
+constexpr std::array<std::string_view, kEventKinds> kEventNames{
+    "bounced", "connections", "rounds", "messages", "message_bytes", "tolerated"};
 
 // A thread that ends leaves its counts for the next one to add to. So there are only as many
 // Counters as threads have counted at one time.

@@ -20,8 +20,9 @@ enum class Event : std::uint8_t {
   rounds,       // Steps of collective calls.
   messages,     // Records sent.
   message_bytes,
+  tolerated,  // Calls that MPI forbids and the adapter carried out.
 };
-inline constexpr std::size_t kEventKinds = 5;
+inline constexpr std::size_t kEventKinds = 6;
 
 // One thread's counts. Only that thread writes them, so counting needs no locked instruction.
 class alignas(kLineBytes) Counters {

@@ -10,6 +10,7 @@ class Auditor final : public Observer {
  public:
   void saw(const Operation& operation, const Access& access, const Status& outcome) override;
   void saw(const Synchronization& /*call*/, const Status& /*outcome*/) override {}
+  void saw(Violation /*violation*/) override {}
 };
 
 }  // namespace plumb::core

@@ -13,16 +13,21 @@ Result<std::unique_ptr<Window>> Window::create(Runtime& runtime, const std::shar
                                                const WindowRequest& request) {
   Team own_team = team->duplicate();
   PLUMB_LET(resources, build_window(runtime.services(), own_team, request));
-  return std::unique_ptr<Window>(
-      new Window(runtime.services(), own_team, request.flavor, std::move(resources)));
+  std::unique_ptr<Window> window(
+      new Window(runtime.services(), own_team, request, std::move(resources)));
+  if (has_null_base(request)) window->note(Violation::null_base);
+  return window;
 }
 
-Window::Window(WindowServices& services, const Team& team, Flavor flavor, WindowResources resources)
+Window::Window(WindowServices& services, const Team& team, const WindowRequest& request,
+               WindowResources resources)
     : team_(team),
-      flavor_(flavor),
+      flavor_(request.flavor),
       observer_(std::move(resources.observer)),
+      leniency_(request.tolerated, observer_.get()),
       block_(std::move(resources.block)),
       targets_(std::move(resources.targets)),
+      epochs_(leniency_),
       mapped_route_(team_, *block_),
       completion_(team_),
       local_(std::move(resources.local)),
@@ -32,7 +37,7 @@ Window::Window(WindowServices& services, const Team& team, Flavor flavor, Window
                services.deferring),
       active_(team_, *block_, targets_, *local_, epochs_, routes_, completion_, poller_),
       hints_(std::move(resources.hints)) {
-  if (flavor == Flavor::dynamic) {
+  if (flavor_ == Flavor::dynamic) {
     regions_ = std::make_unique<RegionCache>(team_, targets_, *local_, routes_, completion_,
                                              services.peer_mappings, observer_ == nullptr);
   }
@@ -41,8 +46,32 @@ Window::Window(WindowServices& services, const Team& team, Flavor flavor, Window
 
 Window::~Window() = default;
 
-Status Window::close() {
-  return conclude({Call::free}, team_.agree(epochs_.check_none("freeing the window")));
+Status Window::close() { return conclude({Call::free}, team_.agree(settle_for_close())); }
+
+// Open epochs are left as they are, since another rank may yet refuse. Their locks end with the
+// window.
+Status Window::settle_for_close() {
+  const bool in_lock_or_start =
+      epochs_.is_started() || (epochs_.is_passive() && epochs_.access() != Epoch::lock_all);
+  PLUMB_TRY(epochs_.check_none("freeing the window", in_lock_or_start
+                                                         ? Violation::free_in_lock_or_start
+                                                         : Violation::free_in_other_epoch));
+  if (!leniency_.would_tolerate(Violation::free_in_other_epoch)) return {};
+  PLUMB_TRY(take_deferred_lock());
+  complete_stores();
+  if (!completion_.is_idle()) {
+    EngineLock lock = team_.engine().lock();
+    PLUMB_TRY(completion_.finish_all(Depth::remote, lock));
+  }
+  return active_.deliver_notices();
+}
+
+// For a call that completes operations while a lock epoch is open, which only leniency allows. The
+// lock may be keeping one of them back.
+Status Window::take_deferred_lock() {
+  if (!epochs_.is_passive() || !leniency_.would_tolerate(Violation::overlapping_epochs)) return {};
+  EngineLock lock = team_.engine().lock();
+  return passive_.prepare_flush(std::nullopt, lock);
 }
 
 // A team that has lost a rank cannot go on, so nothing that is under way will complete. The program
@@ -67,20 +96,31 @@ Status Window::conclude(const Synchronization& call, Status outcome) {
 }
 
 Status Window::issue(const Operation& operation, Ticket* ticket) {
+  return issue_in_epoch(operation, ticket != nullptr, ticket);
+}
+
+Status Window::issue_and_wait(const Operation& operation) {
+  Ticket ticket;
+  PLUMB_TRY(issue_in_epoch(operation, false, &ticket));
+  return wait(ticket);
+}
+
+inline Status Window::issue_in_epoch(const Operation& operation, bool has_request, Ticket* ticket) {
   const int rank = operation.rank;
   if (ticket != nullptr) *ticket = {};
   PLUMB_TRY(targets_.check(rank));
   const Target& target = targets_[rank];
   Access access;
   access.has_request = ticket != nullptr;
-  PLUMB_TRY(epochs_.check_operation(rank, target.open.load(std::memory_order_relaxed),
-                                    access.has_request));
+  const bool open = target.open.load(std::memory_order_relaxed);
+  PLUMB_TRY(epochs_.check_operation(rank, open, has_request));
   PLUMB_TRY(prepare_access(operation, access));
   if (access.bytes == 0) return {};
 
   Status outcome =
       place_access(operation, target.extent(), regions_ != nullptr, hints_.may_bounce(), access);
-  if (outcome.ok()) outcome = carry(rank, access, ticket);
+  // Outside an epoch, no later call would complete it.
+  if (outcome.ok()) outcome = carry(rank, access, !epochs_.covers(open), ticket);
   if (!outcome.ok()) [[unlikely]] {
     outcome = end_in_failure(rank, outcome);
   } else if (access.bounced) {
@@ -90,19 +130,24 @@ Status Window::issue(const Operation& operation, Ticket* ticket) {
   return outcome;
 }
 
-Status Window::carry(int rank, Access& access, Ticket* ticket) {
+Status Window::carry(int rank, Access& access, bool must_complete, Ticket* ticket) {
   const Target& target = targets_[rank];
   RegionCache::Resolution found;
   if (regions_ != nullptr) {
     PLUMB_LET(resolved, regions_->resolve(rank, access));
     found = resolved;
+  } else if (rank == team_.rank()) {
+    found.memory = local_->memory();
   } else if (target.mapped != nullptr) {
-    found.memory =
-        rank == team_.rank() ? local_->memory() : MappedMemory{target.mapped, {target.stripes}};
+    found.memory = MappedMemory{target.mapped, {target.stripes}};
   }
   epochs_.note_operation();
-  return found.memory ? mapped_route_.carry(rank, *found.memory, access)
-                      : carry_remotely(rank, access, found.must_complete, ticket);
+  if (!found.memory) {
+    return carry_remotely(rank, access, must_complete || found.must_complete, ticket);
+  }
+  Status carried = mapped_route_.carry(rank, *found.memory, access);
+  if (must_complete) complete_stores();
+  return carried;
 }
 
 Status Window::carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket) {
@@ -199,7 +244,10 @@ Status Window::unlock_all() {
 }
 
 Status Window::fence(Assertions assertions) {
-  return conclude({.call = Call::fence, .assertions = assertions}, active_.fence(assertions));
+  // The other ranks are in the fence, whatever becomes of the lock.
+  Status outcome = take_deferred_lock();
+  outcome.keep_first(active_.fence(assertions));
+  return conclude({.call = Call::fence, .assertions = assertions}, std::move(outcome));
 }
 
 Status Window::post(std::span<const int> origins, Assertions assertions) {
@@ -213,7 +261,9 @@ Status Window::start(std::span<const int> targets, Assertions assertions) {
 }
 
 Status Window::complete() {
-  return conclude({Call::complete}, active_.complete(flavor_ == Flavor::dynamic));
+  Status outcome = take_deferred_lock();
+  outcome.keep_first(active_.complete(flavor_ == Flavor::dynamic));
+  return conclude({Call::complete}, std::move(outcome));
 }
 
 Status Window::wait_exposure() { return conclude({Call::wait}, active_.wait()); }
@@ -230,7 +280,10 @@ Status Window::attach(void* base, std::uint64_t bytes) {
     return fail(Code::base, "cannot attach {} bytes at NULL", bytes);
   }
   if (bytes != 0) PLUMB_TRY(hints_.check_asserted_alignment(base));
-  return local_->attach(base, bytes);
+  PLUMB_LET(overlaps,
+            local_->attach(base, bytes, leniency_.would_tolerate(Violation::overlapping_attach)));
+  if (overlaps) note(Violation::overlapping_attach);
+  return {};
 }
 
 Status Window::detach(const void* base) {

@@ -31,7 +31,8 @@ class Window {
   static Result<std::unique_ptr<Window>> create(Runtime& runtime, const std::shared_ptr<Team>& team,
                                                 const WindowRequest& request);
   // Collective; call it before destruction. Fails on every rank, and leaves the window usable, if
-  // any rank has an epoch open. Destruction without it only releases this rank's resources.
+  // any rank has an epoch open that is not tolerated. Destruction without it only releases this
+  // rank's resources.
   Status close();
   ~Window();
   Window(const Window&) = delete;
@@ -61,6 +62,8 @@ class Window {
 
   // The general path. With `ticket`, the operation is sent at once and needs a passive epoch.
   Status issue(const Operation& operation, Ticket* ticket = nullptr);
+  // For a front door that passes buffers of its own: returns once the operation has left them.
+  Status issue_and_wait(const Operation& operation);
   // Makes progress, without waiting or calling the host. Tickets are void once the window is
   // closed.
   Result<bool> test(Ticket ticket);
@@ -87,6 +90,9 @@ class Window {
   Status attach(void* base, std::uint64_t bytes);
   Status detach(const void* base);
 
+  // Counts a violation that the front door has carried out, and shows it to the observer.
+  void note(Violation violation) const { leniency_.note(violation); }
+
   int rank() const { return targets_.own_rank(); }
   int size() const { return targets_.size(); }
   Flavor flavor() const { return flavor_; }
@@ -111,7 +117,8 @@ class Window {
     const StripeView* stripes = nullptr;
   };
 
-  Window(WindowServices& services, const Team& team, Flavor flavor, WindowResources resources);
+  Window(WindowServices& services, const Team& team, const WindowRequest& request,
+         WindowResources resources);
 
   Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
   Place locate_in_region(const Target& target, std::uint64_t address, std::uint64_t bytes) const;
@@ -121,9 +128,12 @@ class Window {
   bool try_accumulate_many(int rank, std::int64_t displacement, const void* source, void* result,
                            std::uint64_t count, Element element, Op op);
 
-  Status carry(int rank, Access& access, Ticket* ticket);
+  Status issue_in_epoch(const Operation& operation, bool has_request, Ticket* ticket);
+  Status carry(int rank, Access& access, bool must_complete, Ticket* ticket);
   Status carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket);
   Status finish(std::optional<int> rank, Depth depth);
+  Status take_deferred_lock();
+  Status settle_for_close();
   Status conclude(const Synchronization& call, Status outcome);
   Status end_in_failure(int rank, const Status& failure);
 
@@ -131,6 +141,7 @@ class Window {
   Team team_;
   Flavor flavor_;
   std::unique_ptr<Observer> observer_;
+  Leniency leniency_;
   std::shared_ptr<const NodeBlock> block_;
   TargetTable targets_;
   Epochs epochs_;

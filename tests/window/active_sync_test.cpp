@@ -53,7 +53,7 @@ TEST_F(ActiveSyncTest, PollingFailsForGoodOnceARankHas) {
 TEST_F(ActiveSyncTest, RefusesABadGroup) {
   EXPECT_EQ(active_.start(std::array{0, 2}, {}).code(), Code::rank);
   EXPECT_EQ(active_.post(std::array{1, 0, 1}, {}).code(), Code::rank);
-  EXPECT_TRUE(epochs_.check_none("the test").ok());
+  EXPECT_TRUE(epochs_.check_none("the test", Violation::overlapping_epochs).ok());
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ using Call = Synchronization::Call;
 struct Seen {
   std::vector<Call> calls;
   std::vector<Code> operations;
+  std::vector<Violation> violations;
 } seen;
 
 class Recorder final : public Observer {
@@ -23,18 +24,24 @@ class Recorder final : public Observer {
   void saw(const Synchronization& call, const Status& /*outcome*/) override {
     seen.calls.push_back(call.call);
   }
+  void saw(Violation violation) override { seen.violations.push_back(violation); }
 };
+
+std::unique_ptr<Observer> make_recorder(const Team& /*team*/) {
+  return std::make_unique<Recorder>();
+}
 
 class ObserverTest : public testing::Test {
  protected:
-  void make_window(ObserverFactory observers) {
+  void make_window(ObserverFactory observers, Violations tolerated = {}) {
     seen = {};
     runtime_ = std::make_unique<Runtime>(observers);
     const auto alone = exchange_over(0, 1, [](ConstBytes mine, Bytes all) {
       std::copy(mine.begin(), mine.end(), all.begin());
       return Status();
     });
-    window_ = std::move(*Window::create(*runtime_, *runtime_->join(*alone), {.bytes = 64}));
+    window_ = std::move(
+        *Window::create(*runtime_, *runtime_->join(*alone), {.bytes = 64, .tolerated = tolerated}));
   }
   Status put_at(std::int64_t displacement) {
     const Shape one{&Layout::of(Element::int64), 1};
@@ -52,8 +59,7 @@ class ObserverTest : public testing::Test {
 };
 
 TEST_F(ObserverTest, SeesEveryCallAndSwitchesTheHotPathsOff) {
-  make_window(
-      [](const Team&) -> std::unique_ptr<Observer> { return std::make_unique<Recorder>(); });
+  make_window(make_recorder);
   Window& window = *window_;
   const std::array self{0};
   ASSERT_TRUE(window.lock(LockKind::shared, 0, {}).ok() && put_at(0).ok() && !put_at(60).ok() &&
@@ -68,6 +74,15 @@ TEST_F(ObserverTest, SeesEveryCallAndSwitchesTheHotPathsOff) {
   EXPECT_THAT(seen.calls, testing::ElementsAre(lock, flush, flush_all, flush_local, flush_local_all,
                                                sync, unlock, lock_all, unlock_all, post, start,
                                                complete, wait, fence, free));
+}
+
+TEST_F(ObserverTest, SeesOnlyTheViolationsThatAreCarriedOut) {
+  make_window(make_recorder,
+              Violations().set(static_cast<std::size_t>(Violation::operation_without_epoch)));
+  EXPECT_TRUE(put_at(0).ok());
+  EXPECT_EQ(window_->flush(0).code(), Code::sync);
+  ASSERT_TRUE(window_->lock_all({}).ok() && put_at(0).ok());
+  EXPECT_THAT(seen.violations, testing::ElementsAre(Violation::operation_without_epoch));
 }
 
 TEST_F(ObserverTest, WithoutOneTheHotPathsAreOn) {

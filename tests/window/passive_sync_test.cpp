@@ -112,7 +112,7 @@ TEST_F(PassiveSyncTest, AFailedLockOpensNoEpoch) {
   lose_target();
   EXPECT_EQ(passive_.lock(LockKind::shared, kTarget, {}, true).code(), Code::peer_failed);
   EXPECT_EQ(state(), LockState::none);
-  EXPECT_TRUE(epochs_.check_none("the test").ok());
+  EXPECT_TRUE(epochs_.check_none("the test", Violation::overlapping_epochs).ok());
 }
 
 }  // namespace

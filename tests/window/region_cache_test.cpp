@@ -14,7 +14,7 @@ class RegionCacheTest : public TwoRanks {
   void put_target_on_node() { targets_.set_control(kTarget, *target_.served.control); }
   std::byte* attach_new() {
     auto* memory = static_cast<std::byte*>(*heap_allocate(kRegionBytes, {}));
-    EXPECT_TRUE(target_.served.regions.attach({address_of(memory), kRegionBytes, memory}).ok());
+    EXPECT_TRUE(target_.served.regions.attach(address_of(memory), kRegionBytes).ok());
     return memory;
   }
   void detach_and_free(std::byte* memory) {

@@ -83,8 +83,8 @@ TEST_F(ResponderTest, RefusesADetachedRegionAndAFreedWindow) {
   const std::uint64_t first = address_of(memory_.data());
   window_.memory.base = nullptr;
   window_.dynamic = true;
-  ASSERT_TRUE(window_.regions.attach({first, 8, memory_.data()}).ok());
-  ASSERT_TRUE(window_.regions.attach({first + 8, 8, &memory_[8]}).ok());
+  ASSERT_TRUE(window_.regions.attach(first, 8).ok());
+  ASSERT_TRUE(window_.regions.attach(first + 8, 8).ok());
   EXPECT_EQ(put_at(first + 4, 8), Code::ok);
   EXPECT_EQ(put_at(first + 9, 8), Code::range);
   ASSERT_TRUE(window_.regions.detach(first).ok());

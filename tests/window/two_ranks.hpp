@@ -142,7 +142,8 @@ class TwoRanks : public testing::Test {
                       .block = &block_,
                       .control = &block_.control(0),
                       .process_stripes = {}}};
-  Epochs epochs_;
+  Leniency leniency_{{}, nullptr};
+  Epochs epochs_{leniency_};
   Completion completion_{team_};
   Routes routes_{team_, targets_, here_.sessions};
 };

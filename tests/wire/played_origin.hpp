@@ -27,8 +27,7 @@ class PlayedOrigin final : private Stream, private RecordSink {
   PlayedOrigin() {
     responder_.add(kPlain, plain_.served);
     responder_.add(kDynamic, dynamic_.served);
-    if (!dynamic_.served.regions.attach({region(), kWindowBytes, region_memory.data()}).ok())
-      std::abort();
+    if (!dynamic_.served.regions.attach(region(), kWindowBytes).ok()) std::abort();
   }
 
   std::uint64_t region() const { return address_of(region_memory.data()); }

@@ -7,6 +7,7 @@
 #include "team/team.hpp"
 #include "window/access/access.hpp"
 #include "window/access/arguments.hpp"
+#include "window/access/violation.hpp"
 
 namespace plumb::core {
 
@@ -48,6 +49,8 @@ class Observer {
   // An operation whose own arguments fit together, and that has data to move.
   virtual void saw(const Operation& operation, const Access& access, const Status& outcome) = 0;
   virtual void saw(const Synchronization& call, const Status& outcome) = 0;
+  // During a call that is carried out although MPI forbids it.
+  virtual void saw(Violation violation) = 0;
 };
 
 // Called for each new window, with its team. Null leaves the window unobserved.

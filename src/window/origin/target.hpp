@@ -25,6 +25,8 @@ struct Target {
   std::atomic<bool> open = false;
 
   bool copyable = false;  // The peer's copy transport reaches its memory.
+  bool started = false;   // ActiveSync's: it is in the group of the open start.
+  bool notified = false;  // ActiveSync's: it has been sent a post or a complete by message.
   std::uint64_t bytes = 0;
   std::uint64_t address = 0;  // Of its memory, in its own process.
 

@@ -17,7 +17,8 @@ Status check_request(const WindowRequest& request) {
                 request.displacement_unit);
   }
   if (allocates(request.flavor)) return check_affordable(request.bytes);
-  if (request.base == nullptr && request.bytes != 0) {
+  if (has_null_base(request) &&
+      !Leniency(request.tolerated, nullptr).would_tolerate(Violation::null_base)) {
     return fail(Code::base, "the base of a window of {} bytes is NULL", request.bytes);
   }
   if (request.bytes > std::numeric_limits<std::int64_t>::max() ||
@@ -145,7 +146,7 @@ class WindowBuilder {
       if (!memory) return false;
       made_.targets.set_memory(rank, std::move(*memory));
     }
-    if (target.stripes.table != nullptr && made_.observer == nullptr) {
+    if (target.mapped != nullptr && target.stripes.table != nullptr && made_.observer == nullptr) {
       target.direct_bytes = target.bytes;
     }
     return true;
@@ -175,7 +176,8 @@ class WindowBuilder {
     writer.put_flag(fell_back).put(address_of(own.mapped));
     if (needs_messages()) {
       PLUMB_TRY(made_.local->use_messages());
-      if (own.bytes != 0) register_memory(writer);
+      // To a fabric, a null address may mean that it should allocate.
+      if (own.bytes != 0 && own.mapped != nullptr) register_memory(writer);
     }
     return writer.take();
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/status.hpp"
 
@@ -19,10 +20,13 @@ struct Region {
   }
 };
 
-// Disjoint regions, with look-up in logarithmic time.
+// The memory that this process has attached, with look-up in logarithmic time. Where attachments
+// overlap it is cut into disjoint regions, each of which lasts while any attachment covers it.
 class RegionTable {
  public:
-  Status attach(const Region& region);
+  // Returns whether some of the memory was attached already.
+  Result<bool> attach(std::uint64_t first, std::uint64_t bytes, bool may_overlap = false);
+  // Of several attachments that start there, ends the shortest: keeping memory is the safe guess.
   Status detach(std::uint64_t first);
 
   const Region* find(std::uint64_t address) const;
@@ -30,8 +34,19 @@ class RegionTable {
   bool covers(std::uint64_t address, std::uint64_t bytes) const;
 
  private:
-  std::map<std::uint64_t, Region> regions_;
-  std::multiset<std::uint64_t> empty_regions_;  // They overlap nothing, but must be detached.
+  struct Entry {
+    Region region;
+    std::uint64_t attachments = 1;
+  };
+
+  void add(std::uint64_t first, std::uint64_t end, std::uint64_t attachments);
+  void cut_at(std::uint64_t address);
+  void join_at(std::uint64_t address);
+  bool has_attachment_at(std::uint64_t address) const;
+
+  std::map<std::uint64_t, Entry> regions_;
+  // The start and the size of each. Empty ones cover nothing, but must be detached.
+  std::multiset<std::pair<std::uint64_t, std::uint64_t>> attachments_;
 };
 
 }  // namespace plumb::core

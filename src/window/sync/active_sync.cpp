@@ -31,7 +31,7 @@ Status ActiveSync::barrier(const Status& mine) {
 }
 
 Status ActiveSync::fence(Assertions assertions) {
-  const Status allowed = epochs_.check_none("fence", true);
+  const Status allowed = epochs_.check_none("fence", Violation::overlapping_epochs, true);
   complete_stores();
   // A refused operation is its origin's error alone, and the epoch ends all the same.
   Status finished;
@@ -41,7 +41,9 @@ Status ActiveSync::fence(Assertions assertions) {
   }
   if (finished.code() == Code::peer_failed) return finished;
   PLUMB_TRY(barrier(allowed));
-  epochs_.set_access(assertions.no_succeed ? Epoch::none : Epoch::after_fence);
+  if (epochs_.access() != Epoch::lock_all) {
+    epochs_.end_access(assertions.no_succeed ? Epoch::none : Epoch::after_fence);
+  }
   return finished;
 }
 
@@ -62,15 +64,29 @@ void ActiveSync::notify(int rank, MessageKind kind, bool by_message) {
     (kind == MessageKind::post ? words.posts : words.completions).increment();
     return;
   }
-  routes_.tell(rank, {.kind = kind, .argument = static_cast<std::uint64_t>(team_.rank())},
-               team_.engine().lock());
+  const EngineLock lock = team_.engine().lock();
+  targets_[rank].notified = true;
+  routes_.tell(rank, {.kind = kind, .argument = static_cast<std::uint64_t>(team_.rank())}, lock);
+}
+
+Status ActiveSync::deliver_notices() {
+  EngineLock lock = team_.engine().lock();
+  std::vector<std::pair<int, std::shared_ptr<const Answer>>> answers;
+  for (int rank = 0; rank < targets_.size(); ++rank) {
+    if (!std::exchange(targets_[rank].notified, false)) continue;
+    answers.emplace_back(rank,
+                         routes_.ask(rank, {.kind = MessageKind::sync, .flags = kAcknowledge}));
+  }
+  for (const auto& [rank, answer] : answers) PLUMB_TRY(routes_.await(rank, *answer, lock));
+  return {};
 }
 
 Status ActiveSync::post(std::span<const int> origins, Assertions assertions) {
   PLUMB_TRY(check_group(origins));
-  if (epochs_.access() == Epoch::fence || epochs_.is_exposed()) {
+  if (epochs_.is_exposed() ||
+      (epochs_.access() == Epoch::fence && !epochs_.tolerates(Violation::overlapping_epochs))) {
     return fail(Code::sync, "post while an exposure epoch is open; call {} first",
-                epochs_.access() == Epoch::fence ? "fence" : "wait");
+                epochs_.is_exposed() ? "wait" : "fence");
   }
   local_.publish_own_accesses();
   posted_ranks_.assign(origins.begin(), origins.end());
@@ -83,44 +99,58 @@ Status ActiveSync::post(std::span<const int> origins, Assertions assertions) {
 Status ActiveSync::start(std::span<const int> targets, Assertions assertions) {
   PLUMB_TRY(check_group(targets));
   if (epochs_.is_passive() || epochs_.access() > Epoch::after_fence) {
-    return epochs_.check_none("start");
+    PLUMB_TRY(epochs_.check_none(
+        "start", epochs_.is_started() ? Violation::repeated_start : Violation::overlapping_epochs));
   }
-  started_ranks_.assign(targets.begin(), targets.end());
-  if (!assertions.no_check) {
-    for (const int rank : targets) {
-      const std::uint32_t used = targets_[rank].posts_used;
-      PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).posts,
-                                           [used](std::uint32_t posts) { return posts != used; }));
-    }
-    for (const int rank : targets) ++targets_[rank].posts_used;
+  started_ranks_.reserve(started_ranks_.size() + targets.size());
+  for (const int rank : targets) {
+    if (assertions.no_check || targets_[rank].started) continue;
+    const std::uint32_t used = targets_[rank].posts_used;
+    PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).posts,
+                                         [used](std::uint32_t posts) { return posts != used; }));
   }
-  for (const int rank : targets) targets_[rank].open.store(true, std::memory_order_relaxed);
-  epochs_.set_access(Epoch::started);
+  for (const int rank : targets) {
+    Target& target = targets_[rank];
+    if (std::exchange(target.started, true)) continue;
+    if (!assertions.no_check) ++target.posts_used;
+    target.open.store(true, std::memory_order_relaxed);
+    started_ranks_.push_back(rank);
+  }
+  epochs_.begin_start();
   return {};
 }
 
 // Returns whether messages to the rank are still on their way. The notice can follow them, so only
 // a refusal is worth a round trip.
-bool ActiveSync::finish_access(int rank, bool may_refuse, Status& status) {
+bool ActiveSync::finish_access(int rank, bool must_finish, Status& status) {
   if (completion_.is_idle()) return false;
   EngineLock lock = team_.engine().lock();
   Route* const route = routes_.find(rank);
   if (!Completion::is_busy(route)) return false;
-  status.keep_first(may_refuse ? completion_.finish(route, Depth::remote, lock)
-                               : completion_.make_way(*route, lock));
+  status.keep_first(must_finish ? completion_.finish(route, Depth::remote, lock)
+                                : completion_.make_way(*route, lock));
   return completion_.hand_off(*route);
 }
 
 Status ActiveSync::complete(bool dynamic) {
-  if (epochs_.access() != Epoch::started) return fail(Code::sync, "complete without start");
-  epochs_.set_access(Epoch::none);
+  if (!epochs_.is_started()) {
+    if (epochs_.tolerates(Violation::complete_without_start)) return {};
+    return fail(Code::sync, "complete without start");
+  }
+  epochs_.end_start();
+  // The calls of an epoch that stays open must still find these operations complete.
+  const bool overlapped = epochs_.is_passive() || epochs_.is_open_to_all();
   Status status;
   for (const int rank : started_ranks_) {
     Target& target = targets_[rank];
-    target.open.store(false, std::memory_order_relaxed);
+    const bool locked = epochs_.access() != Epoch::lock_all &&
+                        targets_.words(rank).lock_state.load() != LockState::none;
+    target.started = false;
+    target.open.store(locked, std::memory_order_relaxed);
     notify(rank, MessageKind::complete,
-           finish_access(rank, dynamic && target.control == nullptr, status));
+           finish_access(rank, overlapped || (dynamic && target.control == nullptr), status));
   }
+  started_ranks_.clear();
   return status;
 }
 

@@ -37,11 +37,14 @@ class ActiveSync {
   // `dynamic`: the window is, so a target may refuse what this rank could not check.
   Status complete(bool dynamic);
 
+  // Waits until this rank's posts and completes have arrived, for targets that may not await them.
+  Status deliver_notices();
+
  private:
   Status barrier(const Status& mine);
   Status check_group(std::span<const int> ranks) const;
   void notify(int rank, MessageKind kind, bool by_message);
-  bool finish_access(int rank, bool may_refuse, Status& status);
+  bool finish_access(int rank, bool must_finish, Status& status);
   void end_exposure();
 
   Team& team_;

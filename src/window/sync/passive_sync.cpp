@@ -1,5 +1,7 @@
 #include "window/sync/passive_sync.hpp"
 
+#include <numeric>
+
 namespace plumb::core {
 namespace {
 
@@ -30,22 +32,41 @@ PassiveSync::~PassiveSync() {
   std::erase(deferring_, this);
 }
 
-Status PassiveSync::lock(LockKind kind, int rank, Assertions assertions, bool may_defer) {
-  PLUMB_TRY(targets_.check(rank));
-  if (epochs_.access() > Epoch::after_fence) return epochs_.check_none("lock");
+Status PassiveSync::check_lock(int rank) const {
+  if (epochs_.access() == Epoch::lock_all) {
+    return fail(Code::sync, "lock while a lock_all epoch is open; call unlock_all first");
+  }
   if (state_of(rank) != LockState::none) {
     return fail(Code::sync, "rank {} is locked by this process already; unlock it first", rank);
   }
+  if (epochs_.access() <= Epoch::after_fence) return {};
+  return epochs_.check_none("lock", epochs_.is_started() ? Violation::lock_in_start_epoch
+                                                         : Violation::overlapping_epochs);
+}
+
+Status PassiveSync::lock(LockKind kind, int rank, Assertions assertions, bool may_defer) {
+  PLUMB_TRY(targets_.check(rank));
+  if (assertions.no_check && epochs_.access() != Epoch::lock_all &&
+      state_of(rank) != LockState::none && epochs_.tolerates(Violation::repeated_lock)) {
+    return {};
+  }
+  PLUMB_TRY(check_lock(rank));
+  return begin_lock(kind, rank, assertions, may_defer);
+}
+
+Status PassiveSync::begin_lock(LockKind kind, int rank, Assertions assertions, bool may_defer) {
   const bool exclusive = kind == LockKind::exclusive;
   if (assertions.no_check) {
     begin_epoch(rank, LockState::unchecked);
   } else {
     PLUMB_TRY(take_earlier_lock());
-    if (may_defer && try_defer(rank, exclusive)) return {};
-    const Acquiring acquiring(targets_.words(rank));
-    PLUMB_TRY(client_.acquire(rank, exclusive));
-    begin_epoch(rank, held_as(exclusive));
+    if (!may_defer || !try_defer(rank, exclusive)) {
+      const Acquiring acquiring(targets_.words(rank));
+      PLUMB_TRY(client_.acquire(rank, exclusive));
+      begin_epoch(rank, held_as(exclusive));
+    }
   }
+  if (epochs_.access() == Epoch::after_fence) epochs_.set_access(Epoch::none);
   if (rank == team_.rank()) local_.see_served_updates();
   return {};
 }
@@ -54,10 +75,14 @@ Status PassiveSync::lock(LockKind kind, int rank, Assertions assertions, bool ma
 Status PassiveSync::unlock(int rank) {
   PLUMB_TRY(targets_.check(rank));
   Target& target = targets_[rank];
-  if (epochs_.access() != Epoch::none || !target.open.load(std::memory_order_relaxed)) {
+  if (epochs_.access() == Epoch::lock_all && epochs_.tolerates(Violation::unlock_of_other_kind)) {
+    PLUMB_TRY(split_lock_all(rank));
+  }
+  if (epochs_.access() == Epoch::lock_all || state_of(rank) == LockState::none ||
+      !target.open.load(std::memory_order_relaxed)) {
     return fail(Code::sync, "unlock of rank {}, which this process has not locked by lock", rank);
   }
-  target.open.store(false, std::memory_order_relaxed);
+  target.open.store(target.started, std::memory_order_relaxed);
   if (rank == team_.rank()) local_.publish_own_accesses();
 
   Status status;
@@ -81,8 +106,13 @@ Status PassiveSync::unlock(int rank) {
 }
 
 Status PassiveSync::lock_all(Assertions assertions) {
+  if (!epochs_.is_passive()) split_ranks_.reset();
+  if (epochs_.access() == Epoch::lock_all || split_ranks_) {
+    return fail(Code::sync, "lock_all while a lock_all epoch is open; call unlock_all first");
+  }
   if (epochs_.is_passive() || epochs_.access() > Epoch::after_fence) {
-    return epochs_.check_none("lock_all");
+    PLUMB_TRY(epochs_.check_none("lock_all", Violation::overlapping_epochs));
+    return lock_each(assertions);
   }
   if (!assertions.no_check) {
     PLUMB_TRY(take_earlier_lock());
@@ -100,7 +130,7 @@ Status PassiveSync::lock_all(Assertions assertions) {
 }
 
 Status PassiveSync::unlock_all() {
-  if (epochs_.access() != Epoch::lock_all) return fail(Code::sync, "unlock_all without lock_all");
+  if (epochs_.access() != Epoch::lock_all) return unlock_each();
   local_.publish_own_accesses();
   Status status = lazy_locks_.empty() ? Status() : client_.release_by_message(lazy_locks_);
   complete_stores();
@@ -113,9 +143,61 @@ Status PassiveSync::unlock_all() {
     for (const auto& member : block_.members()) let_go(member.rank);
     lazy_locks_.clear();
   }
-  epochs_.set_access(Epoch::none);
   end_epoch();
+  epochs_.end_access(Epoch::none);
   return status;
+}
+
+// A lock_all beside other epochs. Ranks that are locked already stay as they are.
+Status PassiveSync::lock_each(Assertions assertions) {
+  split_ranks_.emplace();
+  for (int rank = 0; rank < targets_.size(); ++rank) {
+    if (state_of(rank) != LockState::none) continue;
+    if (Status locked = begin_lock(LockKind::shared, rank, assertions, false); !locked.ok()) {
+      (void)unlock_each();
+      return locked;
+    }
+    split_ranks_->push_back(rank);
+  }
+  return {};
+}
+
+// An unlock_all of single locks: those of lock_each, or else all.
+Status PassiveSync::unlock_each() {
+  std::optional<std::vector<int>> ranks = std::exchange(split_ranks_, std::nullopt);
+  if (!epochs_.is_passive() || (!ranks && !epochs_.tolerates(Violation::unlock_of_other_kind))) {
+    return fail(Code::sync, "unlock_all without lock_all");
+  }
+  if (!ranks) {
+    ranks.emplace(targets_.size());
+    std::iota(ranks->begin(), ranks->end(), 0);
+  }
+  Status status;
+  for (const int rank : *ranks) {
+    if (state_of(rank) != LockState::none) status.keep_first(unlock(rank));
+  }
+  // It also completes the operations on ranks that stay locked.
+  complete_stores();
+  EngineLock lock = team_.engine().lock();
+  status.keep_first(take_deferred(false, lock));
+  status.keep_first(completion_.finish_all(Depth::remote, lock));
+  return status;
+}
+
+// Turns the lock_all epoch into a lock of each rank, so that `leaving` can be unlocked.
+Status PassiveSync::split_lock_all(int leaving) {
+  for (int rank = 0; locks_lazily_ && rank < targets_.size(); ++rank) {
+    EngineLock lock = team_.engine().lock();
+    if (rank != leaving) PLUMB_TRY(take_lazy(rank, lock));
+  }
+  for (int rank = 0; rank < targets_.size(); ++rank) {
+    begin_epoch(rank, state_of(rank) == LockState::none ? LockState::unchecked : state_of(rank));
+  }
+  locks_lazily_ = false;
+  lazy_locks_.clear();
+  end_epoch();
+  epochs_.end_access(Epoch::none);
+  return {};
 }
 
 Result<bool> PassiveSync::admit_slowly(int rank, const Access& access, EngineLock& lock) {

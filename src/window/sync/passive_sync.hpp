@@ -83,7 +83,12 @@ class PassiveSync {
   void end_epoch();
   void let_go(int rank);
 
-  Status acquire(int rank, bool exclusive);
+  Status check_lock(int rank) const;
+  Status begin_lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
+  Status lock_each(Assertions assertions);
+  Status unlock_each();
+  Status split_lock_all(int leaving);
+
   bool try_defer(int rank, bool exclusive);
   Result<bool> admit_slowly(int rank, const Access& access, EngineLock& lock);
   Status await_other_thread(int rank, EngineLock& lock);
@@ -105,6 +110,8 @@ class PassiveSync {
   LockClient client_;
 
   bool locks_lazily_ = false;  // In a lock_all epoch that takes locks.
+  // Under leniency, a lock_all that overlaps another epoch is single locks: those of these ranks.
+  std::optional<std::vector<int>> split_ranks_;
   // Under the engine's lock.
   std::vector<LockClient::Release> lazy_locks_;
   std::optional<DeferredLock> deferred_;  // Until it has been taken. A window has one at most.
@@ -113,7 +120,6 @@ class PassiveSync {
 [[gnu::always_inline]] inline void PassiveSync::begin_epoch(int rank, LockState state) {
   set_state(rank, state);
   targets_[rank].open.store(true, std::memory_order_relaxed);
-  epochs_.set_access(Epoch::none);
   epochs_.add_lock();
 }
 
@@ -146,6 +152,7 @@ class PassiveSync {
     set_state(rank, LockState::none);
     return false;
   }
+  epochs_.set_access(Epoch::none);
   begin_epoch(rank, exclusive ? LockState::exclusive : LockState::shared);
   return true;
 }

@@ -29,9 +29,9 @@ Result<ByteString> LocalTarget::register_memory(TransportId transport) {
   return registrations_.emplace_back(std::move(registration))->key();
 }
 
-Status LocalTarget::attach(void* base, std::uint64_t bytes) {
+Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overlap) {
   const EngineLock lock = progress_.engine().lock();
-  return served_.regions.attach({address_of(base), bytes, static_cast<std::byte*>(base)});
+  return served_.regions.attach(address_of(base), bytes, may_overlap);
 }
 
 Status LocalTarget::detach(const void* base) {

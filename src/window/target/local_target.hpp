@@ -24,7 +24,8 @@ class LocalTarget {
 
   const MappedMemory& memory() const { return served_.memory; }
 
-  Status attach(void* base, std::uint64_t bytes);
+  // As RegionTable::attach.
+  Result<bool> attach(void* base, std::uint64_t bytes, bool may_overlap);
   Status detach(const void* base);
   // Of 0 bytes if nothing is attached there.
   Region region_at(std::uint64_t address, const EngineLock& lock) const;
