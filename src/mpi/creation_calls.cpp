@@ -6,6 +6,7 @@
 #include "memory/headroom.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/info.hpp"
+#include "mpi/leniency.hpp"
 #include "mpi/serve.hpp"
 
 namespace plumb::mpi {
@@ -101,11 +102,13 @@ Status create_in_team(const Creation& call, const std::shared_ptr<core::Team>& t
                               .bytes = static_cast<std::uint64_t>(std::max<MPI_Aint>(call.size, 0)),
                               .displacement_unit = unit_in_force(call),
                               .info = std::move(info),
-                              .refusal = refusal};
+                              .refusal = refusal,
+                              .tolerated = tolerated_violations()};
   request.refusal.keep_first(check_arguments(call));
   ScopedStandIn stand_in(call.comm);
   request.refusal.keep_first(stand_in.status());
   PLUMB_LET(window, core::Window::create(adapter.runtime(), team, request));
+  if (call.displacement_unit < 1) window->note(core::Violation::odd_argument);
   publish(call, stand_in.keep(), std::move(window));
   return {};
 }

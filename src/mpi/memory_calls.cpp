@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/counters.hpp"
 #include "memory/heap.hpp"
 #include "mpi/info.hpp"
 #include "mpi/libraries.hpp"
@@ -57,6 +58,7 @@ Status free_memory(void* base) {
   Status freed = core::heap_free(base);
   if (freed.ok() || !may_be_from_malloc(base)) return freed;
   std::free(base);
+  core::Counters::mine().count(core::Event::tolerated);
   return {};
 }
 

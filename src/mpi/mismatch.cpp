@@ -1,5 +1,7 @@
 #include "mpi/mismatch.hpp"
 
+#include <array>
+#include <bit>
 #include <optional>
 #include <vector>
 
@@ -38,6 +40,11 @@ Op op_for_booleans(Op op) {
   return op == Op::bxor ? Op::lxor : op;
 }
 
+bool is_xor_of_reals(Arithmetic arithmetic) {
+  return arithmetic.op == Op::lxor &&
+         (arithmetic.element == Element::float32 || arithmetic.element == Element::float64);
+}
+
 // Whether an operand's bytes mean the same when they are read as the target's elements.
 bool reads_as(std::optional<Element> operand, Element target, Op op) {
   if (operand == target || operand == Element::byte || is_bitwise(op)) return true;
@@ -61,7 +68,7 @@ std::optional<Arithmetic> arithmetic_of(const Operation& operation, std::uint64_
       .element = *target == Element::byte ? Element::uint8 : *target,
       .op = *target == Element::boolean ? op_for_booleans(operation.op) : operation.op};
   const bool defined =
-      core::supports(arithmetic.element, arithmetic.op) &&
+      (core::supports(arithmetic.element, arithmetic.op) || is_xor_of_reals(arithmetic)) &&
       reads_as(operation.source_shape.layout->element(), arithmetic.element, operation.op);
   return defined ? std::optional(arithmetic) : std::nullopt;
 }
@@ -82,19 +89,41 @@ Result<LayoutPtr> prefix_of(Shape shape, std::uint64_t bytes, Element element) {
   return Layout::make(parts, 0);
 }
 
-Status issue_and_wait(core::Window& window, const Operation& operation) {
-  core::Ticket ticket;
-  PLUMB_TRY(window.issue(operation, &ticket));
-  return window.wait(ticket);
-}
-
 // Runs `operation` on the first `bytes` of its target, with adjacent elements at the origin.
 Status issue_on_prefix(core::Window& window, Operation operation, std::uint64_t bytes,
                        Element element) {
   PLUMB_LET(target, prefix_of(operation.target, bytes, element));
   operation.target = {target.get(), 1};
   operation.source_shape = operation.result_shape = adjacent(bytes, element);
-  return issue_and_wait(window, operation);
+  return window.issue_and_wait(operation);
+}
+
+// The core has no such reduction, so each element takes a loop of compare-and-swap. `values` holds
+// what a fetch has found there, and gets what the update found.
+template <class Real, class Bits>
+Status xor_reals(core::Window& window, Operation swap, Element element, core::ConstBytes operands,
+                 core::Bytes values) {
+  core::Cursor cursor(swap.target);
+  swap.verb = Verb::compare_and_swap;
+  swap.source_shape = swap.result_shape = adjacent(sizeof(Bits), element);
+  for (std::size_t done = 0; done < operands.size(); done += sizeof(Bits)) {
+    const std::array part{core::LayoutPart{.offset = cursor.next(sizeof(Bits)).offset,
+                                           .item = Layout::of(element).shared_from_this()}};
+    PLUMB_LET(cell, Layout::make(part, 0));
+    const bool operand = core::load_cell<Real>(&operands[done]) != 0;
+    Bits expected = 0;
+    Real wanted = 0;
+    swap.target = {cell.get(), 1};
+    swap.source = &wanted;
+    swap.compare = &expected;
+    swap.result = &values[done];
+    do {
+      expected = core::load_cell<Bits>(swap.result);
+      wanted = (std::bit_cast<Real>(expected) != 0) != operand ? 1 : 0;
+      PLUMB_TRY(window.issue_and_wait(swap));
+    } while (core::load_cell<Bits>(swap.result) != expected);
+  }
+  return {};
 }
 
 // As in the core, a null buffer is fine with absolute addresses.
@@ -107,21 +136,32 @@ Status require_buffer(const void* buffer, const Footprint& data) {
 // The origin's data passes through buffers of its own, so that any type can meet any other.
 Status issue_staged(core::Window& window, const Operation& operation, Arithmetic arithmetic,
                     std::uint64_t sent, std::uint64_t fetched) {
-  const bool fetches = operation.verb == Verb::get || operation.verb == Verb::get_accumulate;
   std::vector<std::byte> operands(sent);
-  std::vector<std::byte> results(fetches ? std::max(sent, fetched) : 0);
-  Operation staged = operation;
-  staged.source = operands.data();
-  staged.result = results.data();
-  // The longer part goes first, so that a refusal comes before any change.
-  if (fetched > sent || sent == 0) {
-    if (staged.verb == Verb::get_accumulate) staged.op = Op::no_op;
-    PLUMB_TRY(issue_on_prefix(window, staged, fetched, arithmetic.element));
-  }
   if (sent != 0) {
     core::Cursor cursor(operation.source_shape);
     core::pack(operands, operation.source, cursor);
-    staged.op = arithmetic.op;
+  }
+  const bool swaps = is_xor_of_reals(arithmetic);
+  const bool only_sends = operation.verb == Verb::put || operation.verb == Verb::accumulate;
+  std::vector<std::byte> results(only_sends && !swaps ? 0 : std::max(sent, fetched));
+  Operation staged = operation;
+  staged.op = arithmetic.op;
+  staged.source = operands.data();
+  staged.result = results.data();
+  // All that is touched is fetched first, so that a refusal comes before any change.
+  if (fetched > sent || sent == 0 || swaps) {
+    Operation fetch = staged;
+    fetch.verb = operation.verb == Verb::get ? Verb::get : Verb::get_accumulate;
+    fetch.op = Op::no_op;
+    PLUMB_TRY(issue_on_prefix(window, fetch, results.size(), arithmetic.element));
+  }
+  if (swaps && arithmetic.element == Element::float32) {
+    PLUMB_TRY(
+        (xor_reals<float, std::uint32_t>(window, staged, Element::uint32, operands, results)));
+  } else if (swaps) {
+    PLUMB_TRY(
+        (xor_reals<double, std::uint64_t>(window, staged, Element::uint64, operands, results)));
+  } else if (sent != 0) {
     PLUMB_TRY(issue_on_prefix(window, staged, sent, arithmetic.element));
   }
   if (fetched != 0) {
@@ -156,7 +196,9 @@ Status issue_mismatched(core::Window& window, const Operation& operation, Status
   if (!arithmetic) return refusal;
   PLUMB_TRY(require_buffer(operation.source, source));
   PLUMB_TRY(require_buffer(operation.result, result));
-  return issue_staged(window, operation, *arithmetic, sent, fetched);
+  PLUMB_TRY(issue_staged(window, operation, *arithmetic, sent, fetched));
+  window.note(core::Violation::mismatched_operation);
+  return {};
 }
 
 Status swap_bits(core::Window& window, const Operation& operation) {
@@ -166,7 +208,9 @@ Status swap_bits(core::Window& window, const Operation& operation) {
     if (data.bytes != core::info_of(element).size || !data.contiguous || data.first != 0) continue;
     Operation swap = operation;
     swap.target = swap.source_shape = swap.result_shape = adjacent(data.bytes, element);
-    return window.issue(swap);
+    PLUMB_TRY(window.issue(swap));
+    window.note(core::Violation::mismatched_operation);
+    return {};
   }
   return fail(Code::type,
               "compare-and-swap takes 1, 2, 4, 8 or 16 adjacent bytes at the start of its buffer, "

@@ -9,7 +9,7 @@
 namespace plumb::mpi {
 namespace {
 
-// MPI_PROC_NULL asks for the first segment that is not empty.
+// MPI_PROC_NULL asks for the first segment that is not empty, even if it cannot be mapped.
 Result<core::Segment> queried_segment(const core::Window& window, int rank) {
   if (rank != MPI_PROC_NULL) {
     PLUMB_LET(segment, window.shared_segment(rank));
@@ -17,11 +17,9 @@ Result<core::Segment> queried_segment(const core::Window& window, int rank) {
     if (segment.bytes == 0 && window.hints().alloc_shared_noncontig) segment.base = nullptr;
     return segment;
   }
-  for (int candidate = 0; candidate < window.size(); ++candidate) {
-    PLUMB_LET(segment, window.shared_segment(candidate));
-    if (segment.bytes != 0) return segment;
-  }
-  return window.shared_segment(0);
+  int first = 0;
+  while (first < window.size() && window.segment(first).bytes == 0) ++first;
+  return window.shared_segment(first < window.size() ? first : 0);
 }
 
 template <class Host, class Unit>
@@ -58,14 +56,22 @@ PLUMB_ENTRY(Win_shared_query_c, MPI_Win win, int rank, MPI_Aint* size, MPI_Aint*
 
 PLUMB_ENTRY(Win_attach, MPI_Win win, void* base, MPI_Aint size) {
   const auto body = [&](core::Window& window) {
-    if (size < 0) return fail(Code::size, "the size {} is negative", size);
-    return window.attach(base, static_cast<std::uint64_t>(size));
+    // Open MPI takes a negative size.
+    Status attached = window.attach(base, static_cast<std::uint64_t>(std::max<MPI_Aint>(size, 0)));
+    if (attached.ok() && size < 0) window.note(core::Violation::odd_argument);
+    return attached;
   };
   return serve(win, body, PLUMB_HOST(Win_attach), win, base, size);
 }
 
 PLUMB_ENTRY(Win_detach, MPI_Win win, const void* base) {
-  const auto body = [base](core::Window& window) { return window.detach(base); };
+  const auto body = [base](core::Window& window) {
+    Status detached = window.detach(base);
+    // MPICH does not look at what is attached.
+    if (detached.code() != Code::attach || base == nullptr) return detached;
+    window.note(core::Violation::odd_argument);
+    return Status();
+  };
   return serve(win, body, PLUMB_HOST(Win_detach), win, base);
 }
 

@@ -26,7 +26,7 @@ MpiResult with_assertions(int bits, Step step) {
 
 // The members of `group` by their ranks in the window.
 Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
-  if (group == MPI_GROUP_NULL) return fail(Code::argument, "the group is MPI_GROUP_NULL");
+  if (group == MPI_GROUP_NULL) return std::vector<int>();  // As in Open MPI.
   int size = 0;
   PLUMB_TRY(PLUMB_HOST(Group_size).checked(group, &size));
   std::vector<int> members(static_cast<std::size_t>(size));
@@ -50,6 +50,7 @@ int open_epoch(Status (Window::*open)(std::span<const int>, core::Assertions), H
   const auto body = [&](Window& window) -> MpiResult {
     const Result<std::vector<int>> ranks = window_ranks_of(group, win);
     if (!ranks.ok()) return {MPI_ERR_GROUP, ranks.status()};
+    if (group == MPI_GROUP_NULL) window.note(core::Violation::odd_argument);
     return with_assertions(assertions,
                            [&](core::Assertions given) { return (window.*open)(*ranks, given); });
   };
@@ -84,10 +85,18 @@ template <auto kStep, class Host>
       win, [](Window& window) { return (window.*kStep)(); }, host, win);
 }
 
-template <auto kStep, class Host>
+enum class OtherRanks : bool { refused, ignored };
+
+template <auto kStep, OtherRanks kOthers, class Host>
 [[gnu::noinline]] int step_on_rank(Host host, int rank, MPI_Win win) {
   const auto body = [rank](Window& window) {
-    return rank == MPI_PROC_NULL ? Status() : (window.*kStep)(rank);
+    if (rank == MPI_PROC_NULL) return Status();
+    // Open MPI may flush any rank at all. Nothing is under way to this one.
+    if (kOthers == OtherRanks::refused || (rank >= 0 && rank < window.size())) {
+      return (window.*kStep)(rank);
+    }
+    window.note(core::Violation::odd_argument);
+    return Status();
   };
   return serve(win, body, host, rank, win);
 }
@@ -141,7 +150,7 @@ PLUMB_ENTRY(Win_unlock, int rank, MPI_Win win) {
   if (window != nullptr && window->try_unlock(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
-  return step_on_rank<&Window::unlock>(PLUMB_HOST(Win_unlock), rank, win);
+  return step_on_rank<&Window::unlock, OtherRanks::refused>(PLUMB_HOST(Win_unlock), rank, win);
 }
 
 PLUMB_ENTRY(Win_lock_all, int assertions, MPI_Win win) {
@@ -161,7 +170,7 @@ PLUMB_ENTRY(Win_flush, int rank, MPI_Win win) {
   if (window != nullptr && window->try_flush(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
-  return step_on_rank<&Window::flush>(PLUMB_HOST(Win_flush), rank, win);
+  return step_on_rank<&Window::flush, OtherRanks::ignored>(PLUMB_HOST(Win_flush), rank, win);
 }
 
 PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
@@ -169,7 +178,8 @@ PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
   if (window != nullptr && window->try_flush_local(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
-  return step_on_rank<&Window::flush_local>(PLUMB_HOST(Win_flush_local), rank, win);
+  return step_on_rank<&Window::flush_local, OtherRanks::ignored>(PLUMB_HOST(Win_flush_local), rank,
+                                                                 win);
 }
 
 PLUMB_ENTRY(Win_flush_all, MPI_Win win) {

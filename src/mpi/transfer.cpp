@@ -30,7 +30,11 @@ Result<core::Shape> shape_of(Items items, std::string_view role, Op op) {
 // Fetch-and-op and compare-and-swap, for which MPI allows only some predefined types.
 Status issue_on_one_item(core::Window& window, const core::Operation& operation,
                          MPI_Datatype handle) {
-  PLUMB_LET(type, adapter.datatypes.find(handle));
+  const Datatype* type = adapter.datatypes.cached(handle);
+  if (type == nullptr) [[unlikely]] {
+    PLUMB_LET(found, adapter.datatypes.find(handle));
+    type = found;
+  }
   const bool comparable =
       type->predefined && type->dense_elements == 1 && core::info_of(type->element).comparable;
   if (operation.verb == Verb::compare_and_swap && !comparable) {
@@ -40,7 +44,9 @@ Status issue_on_one_item(core::Window& window, const core::Operation& operation,
     return swap_bits(window, operation);
   }
   Status issued = window.issue(operation);
-  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
+  if (!issued.ok()) return issue_mismatched(window, operation, std::move(issued));
+  if (!type->predefined) window.note(core::Violation::mismatched_operation);
+  return {};
 }
 
 Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket) {

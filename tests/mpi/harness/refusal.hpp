@@ -8,6 +8,14 @@
 
 namespace mpitest {
 
+// Whether the adapter refuses what MPICH's own error tests expect to fail. Under other hosts it
+// carries those calls out, which tests/mpi/tolerance checks.
+#ifdef MPICH_VERSION
+inline constexpr bool kRefusesAsMpich = true;
+#else
+inline constexpr bool kRefusesAsMpich = false;
+#endif
+
 // How a call ended.
 struct Outcome {
   explicit Outcome(int code);

@@ -158,9 +158,7 @@ WINDOW_TEST(Creation, OnlyADynamicWindowHasRegions, 2, kEveryFlavor) {
   if (job.is(kDynamic)) {
     EXPECT_REFUSED(window, MPI_ERR_RMA_FLAVOR,
                    MPI_Win_shared_query(win, 0, &segment.size, &segment.unit, &segment.base));
-    EXPECT_REFUSED(window, MPI_ERR_SIZE, MPI_Win_attach(win, &other, -1));
-    EXPECT_NE(attempt(window, [&] { return MPI_Win_detach(win, &other); }).error_class,
-              MPI_SUCCESS);
+    EXPECT_REFUSED(window, MPI_ERR_RMA_ATTACH, MPI_Win_detach(win, nullptr));
   } else {
     EXPECT_REFUSED(window, MPI_ERR_RMA_FLAVOR, MPI_Win_attach(win, &other, sizeof other));
     EXPECT_REFUSED(window, MPI_ERR_RMA_FLAVOR, MPI_Win_detach(win, &other));

@@ -190,41 +190,36 @@ WINDOW_TEST(Epoch, CallsThatNeedAnotherEpochAreRefused, 2, kEveryFlavor) {
   const int peer = job.next();
   int done = 0;
   EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock_all(win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_flush(peer, win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_flush_all(win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_flush_local(peer, win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_flush_local_all(win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_complete(win));
   EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_wait(win));
   EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_test(win, &done));
   {
     const Lock lock(window, MPI_LOCK_SHARED, peer);
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock_all(win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock(job.rank, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_fence(0, win));
   }
   {
     const LockAll epoch(window);
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
     EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
-    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock(peer, win));
   }
   job.barrier();
   MPI_Win_post(MPI_GROUP_EMPTY, 0, win);
   MPI_Win_start(MPI_GROUP_EMPTY, 0, win);
   EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_post(MPI_GROUP_EMPTY, 0, win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+  if (kRefusesAsMpich) {
+    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
+    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+  }
   MPI_Win_complete(win);
+  if (kRefusesAsMpich) {
+    EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_complete(win));
+  }
   MPI_Win_wait(win);
 
   const int mark = 7;
   MPI_Win_fence(0, win);
   window.put(mark, peer);
-  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+  EXPECT_REFUSED(window, MPI_ERR_RMA_SYNC, MPI_Win_unlock(peer, win));
   MPI_Win_fence(0, win);
   EXPECT_TRUE(window.holds(ints({mark})));
 }
@@ -240,13 +235,13 @@ WINDOW_TEST(Epoch, BadArgumentsAreRefused, 2, kEveryFlavor) {
   EXPECT_REFUSED(window, MPI_ERR_ASSERT, MPI_Win_fence(kNoSuchAssertion, win));
   EXPECT_REFUSED(window, MPI_ERR_ASSERT, MPI_Win_post(MPI_GROUP_EMPTY, kNoSuchAssertion, win));
   EXPECT_REFUSED(window, MPI_ERR_ASSERT, MPI_Win_start(MPI_GROUP_EMPTY, kNoSuchAssertion, win));
-  EXPECT_REFUSED(window, MPI_ERR_GROUP, MPI_Win_post(MPI_GROUP_NULL, 0, win));
   const Group stranger(Job(MPI_COMM_WORLD), {2});
   EXPECT_REFUSED(window, MPI_ERR_GROUP, MPI_Win_start(stranger.handle(), 0, win));
   EXPECT_TRUE(window.holds(ints({0})));
 }
 
-WINDOW_TEST(Epoch, OneRanksOpenEpochFailsTheFreeOnAll, 3, kEveryFlavor) {
+WINDOW_TEST(Epoch, UnderMpichOneRanksLockFailsTheFreeOnAll, 3, kEveryFlavor) {
+  if (!kRefusesAsMpich) return;
   const Window window(job, ints({0}), int_cells());
   MPI_Win win = window.handle();
   const int mark = 7;

@@ -212,22 +212,19 @@ WINDOW_TEST(Refusal, TypesAndOperationsThatDoNotGoTogether, 2, kEveryFlavor) {
   EXPECT_TRUE(victim.refuses(kSwap, {.type = three_ints.handle()}, MPI_ERR_TYPE));
 }
 
-WINDOW_TEST(Refusal, OperationsOutsideTheirEpoch, 2, kEveryFlavor) {
+WINDOW_TEST(Refusal, OperationsWithNoEpochUnderMpich, 2, kEveryFlavor) {
+  if (!kRefusesAsMpich) return;
   Victim victim(job);
   MPI_Win win = victim.window().handle();
   EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "before any epoch";
   { const LockAll epoch(victim.window()); }
   EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "after unlock_all";
-  {
-    const Lock lock(victim.window(), MPI_LOCK_SHARED, 0);
-    EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "with another rank locked";
-  }
   { const Lock lock(victim.window(), MPI_LOCK_SHARED, 1); }
   EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "after unlock";
 
   MPI_Win_start(MPI_GROUP_EMPTY, 0, win);
-  EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "outside the started group";
   MPI_Win_complete(win);
+  EXPECT_TRUE(victim.refuses(kAllVerbs, {}, MPI_ERR_RMA_SYNC)) << "after complete";
 
   MPI_Win_fence(0, win);
   MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
