@@ -84,7 +84,8 @@ endforeach()
 # A shared window is mapped even where the settings rule out shm.
 set(mapped OPTIONS --thread-multiple COUNTS "shm>0" "cma=0" "tcp=0")
 suite_job(shared openmpi default 4 "*Shared*-Heavy*" ${mapped})
-suite_job(shared mpich tcp 4 "*Shared*-Heavy*" ${mapped})
+# One case adds a created window, which is not.
+suite_job(shared mpich tcp 4 "*Shared*-Heavy*:S32.TwoWindowsOverOneCell*" ${mapped})
 
 # The heavy cases run once on each set. S12 takes 5 GB; only MPICH has its MPI_Put_c.
 if(PLUMB_FULL_SUITE)
