@@ -70,7 +70,7 @@ TEST_F(ObserverTest, SeesEveryCallAndSwitchesTheHotPathsOff) {
               window.post(self, {}).ok() && window.start(self, {}).ok() && window.complete().ok() &&
               window.wait_exposure().ok() && window.fence({}).ok() && window.close().ok());
   EXPECT_THAT(seen.operations, testing::ElementsAre(Code::ok, Code::range));
-  using enum Call;
+  using enum Synchronization::Call;
   EXPECT_THAT(seen.calls, testing::ElementsAre(lock, flush, flush_all, flush_local, flush_local_all,
                                                sync, unlock, lock_all, unlock_all, post, start,
                                                complete, wait, fence, free));
