@@ -26,10 +26,13 @@ Status make(Owned<Object>& owner, std::string_view name, Call call) {
 }  // namespace
 
 Result<std::unique_ptr<fabric::Fabric>> Endpoint::open(Scope scope, const Settings& settings) {
-  PLUMB_LET(info, choose_provider(scope, settings));
-  const std::string provider = fmt::format("libfabric's {}", info->fabric_attr->prov_name);
-  auto endpoint = std::make_unique<Endpoint>(std::move(info));
-  PLUMB_TRY(endpoint->start().within(provider));
+  std::unique_ptr<Endpoint> endpoint;
+  PLUMB_TRY(open_best_offer(scope, settings, [&](Info offer) {
+    auto attempt = std::make_unique<Endpoint>(std::move(offer));
+    Status started = attempt->start();
+    if (started.ok()) endpoint = std::move(attempt);
+    return started;
+  }));
   return endpoint;
 }
 

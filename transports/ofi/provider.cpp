@@ -73,7 +73,8 @@ void initialize_library() {
   if (::fi_getparams(&parameters, &count) == 0) ::fi_freeparams(parameters);
 }
 
-Result<Info> choose_provider(Scope scope, const Settings& settings) {
+Status open_best_offer(Scope scope, const Settings& settings,
+                       const std::function<Status(Info)>& open) {
   const Info hints = make_hints(scope);
   if (hints == nullptr) return outcome("fi_allocinfo", -FI_ENOMEM);
   fi_info* first = nullptr;
@@ -85,13 +86,17 @@ Result<Info> choose_provider(Scope scope, const Settings& settings) {
   const bool hardware_only =
       !settings.transports_named && settings.transports[index_of(TransportId::tcp)];
   const Listens unfit = scope == Scope::node ? Listens::on_network : Listens::on_loopback;
+  Status failure;
   for (const fi_info* offer = first; offer != nullptr; offer = offer->next) {
     if (where_it_listens(*offer) == unfit || (hardware_only && is_software(*offer))) continue;
     Info chosen(::fi_dupinfo(offer));
     if (chosen == nullptr) return outcome("fi_dupinfo", -FI_ENOMEM);
     chosen->tx_attr->op_flags = 0;  // Only puts need the costly completion, and they ask for it.
-    return chosen;
+    const Status opened = open(std::move(chosen));
+    if (opened.ok()) return {};
+    failure.keep_first(opened.within(fmt::format("libfabric's {}", offer->fabric_attr->prov_name)));
   }
+  PLUMB_TRY(failure);
   return fail(Code::unreachable,
               "libfabric has no {}provider with messages and RMA {}; compare FI_PROVIDER and the "
               "FI_*_IFACE variables with `fi_info -t FI_EP_RDM`",

@@ -2,6 +2,7 @@
 
 #include <rdma/fabric.h>
 
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -30,7 +31,9 @@ Status outcome(std::string_view call, ssize_t returned);
 // that keep them from hooking the process.
 void initialize_library();
 
-// The first that libfabric offers, of those that suit plumb and the scope.
-Result<Info> choose_provider(Scope scope, const Settings& settings);
+// Calls `open` with libfabric's offers that suit plumb and the scope, best first, until it
+// succeeds.
+Status open_best_offer(Scope scope, const Settings& settings,
+                       const std::function<Status(Info)>& open);
 
 }  // namespace plumb::core::ofi
