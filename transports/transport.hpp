@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "base/alignment.hpp"
 #include "base/bytes.hpp"
@@ -110,11 +111,20 @@ struct Sleep {
 // Whether peers on other nodes must be able to connect.
 enum class Scope : std::uint8_t { node, network };
 
+// What a transport runs on, for reports. A field is empty where it does not apply.
+struct Device {
+  std::string library;
+  std::string provider;
+  std::string nic;
+};
+
 class Transport {
  public:
   virtual ~Transport() = default;
 
   virtual Abilities abilities() const = 0;
+  // Called after address() has succeeded.
+  virtual Device device() const { return {}; }
 
   // This process's entry in the endpoint address. Called for each team; the scope only widens, and
   // entries that were given out before stay valid.

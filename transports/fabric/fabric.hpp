@@ -58,6 +58,7 @@ class Fabric {
  public:
   virtual ~Fabric() = default;
 
+  virtual Device device() const = 0;
   virtual ConstBytes address() const = 0;
   virtual Status probe(ConstBytes address) const = 0;
   virtual Result<std::unique_ptr<Link>> link(ConstBytes address, bool same_node) = 0;

@@ -37,6 +37,8 @@ class FabricTransport final : public Transport, private PacketSink {
     return {.message = true, .copy = true, .needs_registration = true};
   }
 
+  Device device() const override { return home_.fabric->device(); }
+
   Result<ByteString> address(Scope scope) override {
     if (home_.fabric == nullptr) {
       PLUMB_LET(lifeline, lifelines_.transport().address(scope));

@@ -100,11 +100,7 @@ Status Endpoint::read_own_name() {
   name.resize(size);
   if (returned == -FI_ETOOSMALL) returned = ::fi_getname(&endpoint_->fid, name.data(), &size);
   PLUMB_TRY(outcome("fi_getname", returned));
-  address_ = WireWriter()
-                 .put_text(info_->fabric_attr->prov_name)
-                 .put(info_->addr_format)
-                 .put_bytes(name)
-                 .take();
+  address_ = WireWriter().put_text(kind_of(*info_)).put(info_->addr_format).put_bytes(name).take();
   return {};
 }
 
@@ -116,11 +112,11 @@ Result<ConstBytes> Endpoint::name_in(ConstBytes address) const {
   if (!reader.finished() || name.empty()) {
     return fail(Code::protocol, "the peer's libfabric address is malformed");
   }
-  if (provider != info_->fabric_attr->prov_name || format != info_->addr_format) {
+  if (provider != kind_of(*info_) || format != info_->addr_format) {
     return fail(Code::unreachable,
                 "the peer uses libfabric's {} (address format {}) and this rank {} ({}); give "
                 "every rank the same FI_PROVIDER and kind of interface",
-                provider, format, info_->fabric_attr->prov_name, info_->addr_format);
+                provider, format, kind_of(*info_), info_->addr_format);
   }
   return name;
 }

@@ -19,6 +19,7 @@ class Endpoint final : public fabric::Fabric {
   explicit Endpoint(Info info) : info_(std::move(info)) {}
   ~Endpoint() override;
 
+  Device device() const override { return device_of(*info_); }
   ConstBytes address() const override { return address_; }
   Status probe(ConstBytes address) const override { return name_in(address).status(); }
   Result<std::unique_ptr<fabric::Link>> link(ConstBytes address, bool same_node) override;

@@ -73,6 +73,15 @@ void initialize_library() {
   if (::fi_getparams(&parameters, &count) == 0) ::fi_freeparams(parameters);
 }
 
+Device device_of(const fi_info& offer) {
+  return {
+      .library = fmt::format("libfabric {}.{}", FI_MAJOR(::fi_version()), FI_MINOR(::fi_version())),
+      .provider = offer.fabric_attr->prov_name,
+      .nic = offer.domain_attr->name == nullptr ? "" : offer.domain_attr->name};
+}
+
+std::string kind_of(const fi_info& offer) { return offer.fabric_attr->prov_name; }
+
 Status open_best_offer(Scope scope, const Settings& settings,
                        const std::function<Status(Info)>& open) {
   const Info hints = make_hints(scope);

@@ -31,6 +31,11 @@ Status outcome(std::string_view call, ssize_t returned);
 // that keep them from hooking the process.
 void initialize_library();
 
+Device device_of(const fi_info& offer);
+
+// The provider, and what else two ranks' offers must share for them to talk.
+std::string kind_of(const fi_info& offer);
+
 // Calls `open` with libfabric's offers that suit plumb and the scope, best first, until it
 // succeeds.
 Status open_best_offer(Scope scope, const Settings& settings,

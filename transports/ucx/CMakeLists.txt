@@ -7,6 +7,6 @@ endif()
 
 include(../plugin/Plugin.cmake)
 plumb_add_plugin(plumb_ucx ucx "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plumb"
-                 link.cpp plugin.cpp worker.cpp)
+                 device.cpp link.cpp plugin.cpp worker.cpp)
 target_link_libraries(plumb_ucx PRIVATE plumb_fabric PkgConfig::PLUMB_UCX)
 install(TARGETS plumb_ucx LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/plumb")

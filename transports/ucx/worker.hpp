@@ -6,6 +6,7 @@
 
 #include "transports/fabric/fabric.hpp"
 #include "transports/fabric/pool.hpp"
+#include "transports/ucx/device.hpp"
 
 namespace plumb::core::ucx {
 
@@ -17,6 +18,7 @@ class Worker final : public fabric::Fabric {
  public:
   static Result<std::unique_ptr<Fabric>> open(Scope scope, const Settings& settings);
 
+  Device device() const override { return device_of(context_.get()); }
   ConstBytes address() const override { return address_; }
   Status probe(ConstBytes /*address*/) const override { return {}; }
   Result<std::unique_ptr<fabric::Link>> link(ConstBytes address, bool same_node) override;
