@@ -26,7 +26,8 @@ struct Contact {
   ConstBytes entry;  // What the peer's Transport::address() returned. Valid during the call only.
 };
 
-// Takes what a transport receives. Its functions never call back into the transport.
+// Takes what a transport receives. Its functions call nothing of the transport but
+// register_memory().
 class Receiver {
  public:
   // The next bytes of `from`'s stream, cut anywhere, at any address; valid during the call only.

@@ -1,16 +1,17 @@
 #pragma once
 
+#include "window/origin/region_keys.hpp"
 #include "window/origin/session.hpp"
 #include "window/target/responder.hpp"
 
 namespace plumb::core {
 
 // Joins the engine to the two sides of the window protocol: replies and faults go to the peer's
-// session, and all else to the responder. Under the engine's lock.
+// session, keys to the directory, and all else to the responder. Under the engine's lock.
 class Dispatcher final : public Service {
  public:
-  Dispatcher(Engine& engine, Responder& responder, Sessions& sessions)
-      : responder_(responder), sessions_(sessions) {
+  Dispatcher(Engine& engine, Responder& responder, Sessions& sessions, KeyDirectory& keys)
+      : responder_(responder), sessions_(sessions), keys_(keys) {
     engine.set_service(this);
   }
 
@@ -18,6 +19,8 @@ class Dispatcher final : public Service {
     if (header.kind == MessageKind::reply) return sessions_.with(from).handle(header, payload);
     if (header.kind == MessageKind::fault)
       return sessions_.with(from).handle_fault(header, payload);
+    if (header.kind == MessageKind::grant_key || header.kind == MessageKind::revoke_key)
+      return keys_.handle(from, header, payload);
     responder_.handle(from, header, payload);
   }
 
@@ -33,12 +36,14 @@ class Dispatcher final : public Service {
 
   bool advance() override {
     const bool sent = sessions_.advance();
-    return responder_.advance() || sent;
+    const bool released = keys_.advance();
+    return responder_.advance() || sent || released;
   }
 
  private:
   Responder& responder_;
   Sessions& sessions_;
+  KeyDirectory& keys_;
 };
 
 }  // namespace plumb::core

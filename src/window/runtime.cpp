@@ -16,7 +16,7 @@ struct Runtime::Parts {
   const pid_t owner = ::getpid();
   Engine engine;
   WindowServices services;
-  Dispatcher dispatcher{engine, services.responder, services.sessions};
+  Dispatcher dispatcher{engine, services.responder, services.sessions, services.keys};
   Progress progress;  // Last, since it polls the others until it ends.
 };
 

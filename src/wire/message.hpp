@@ -37,7 +37,13 @@ enum class MessageKind : std::uint8_t {
   fault,  // The target refused a record. payload: a Status.
 
   watch_holders,  // The sender waits for the lock, and wants a notice if a holder has ended.
-  last = watch_holders,
+
+  // The keys to a dynamic window's regions: see RegisteredRegions. None has a reply.
+  want_key,     // offset: an address; argument: the sender's rank.
+  grant_key,    // offset: the region; argument: the key's number; payload: its length and key.
+  revoke_key,   // offset and argument: as in the grant.
+  release_key,  // argument: the key's number.
+  last = release_key,
 };
 
 inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.

@@ -1,4 +1,4 @@
-add_executable(faults_test death_test.cpp injection.cpp job.cpp landing_test.cpp
+add_executable(faults_test death_test.cpp detach_test.cpp injection.cpp job.cpp landing_test.cpp
                            lock_wait_test.cpp notice_test.cpp other_user_test.cpp
                            random_kill_test.cpp shortage_test.cpp surroundings_test.cpp
                            workload.cpp)
@@ -23,6 +23,7 @@ endfunction()
 add_fault_test(death "Death*:Reset.*")
 add_fault_test(death.ofi "Fabrics/Death.*/ofi_self")
 add_fault_test(death.ucx "Fabrics/Death.*/ucx_self")
+add_fault_test(detach "Fabrics/Detach.*")
 add_fault_test(landing "Landing.*")
 add_fault_test(lock_wait "LockWait*")
 add_fault_test(notice "Notice.*")
@@ -39,5 +40,6 @@ else()
 endif()
 add_fault_test(other_user "OtherUser.*" "${CMAKE_CURRENT_SOURCE_DIR}/with_many_users")
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
-set(listed "*Death*:Reset.*:Landing.*:LockWait*:*Notice.*:*RandomKill.*:*Shortage.*:OtherUser.*")
+set(listed "*Death*:Reset.*:*/Detach.*:Landing.*:LockWait*:*Notice.*:*RandomKill.*:*Shortage.*")
+string(APPEND listed ":OtherUser.*")
 add_fault_test(surroundings "-${listed}" unshare --map-root-user)

@@ -12,5 +12,6 @@ function(add_model name last_variant)
   endforeach()
 endfunction()
 
+add_model(keys 4)
 add_model(lock 3)
 add_model(ring 3)

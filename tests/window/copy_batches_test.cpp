@@ -25,9 +25,10 @@ class CopyBatchesTest : public testing::Test {
     int pending = 0;
   };
 
-  Status start() {
+  Status start() { return start(window_); }
+  Status start(const CopyBatches::DestinationPtr& to) {
     const CopyPiece piece{.bytes = 8};
-    return batches_.start(Direction::put, {&piece, 1}).status();
+    return batches_.start(to, Direction::put, {&piece, 1}).status();
   }
   void complete_oldest() {
     --in_flight_.front()->pending;
@@ -37,7 +38,8 @@ class CopyBatchesTest : public testing::Test {
   std::deque<PlayedMemory*> in_flight_;
   Status failure_;
   int opened_ = 0;
-  CopyBatches batches_{[this]() -> Result<std::unique_ptr<RemoteMemory>> {
+  CopyBatches::DestinationPtr window_ = std::make_shared<CopyBatches::Destination>(ConstBytes());
+  CopyBatches batches_{[this](ConstBytes /*key*/) -> Result<std::unique_ptr<RemoteMemory>> {
     ++opened_;
     return std::make_unique<PlayedMemory>(*this);
   }};
@@ -77,6 +79,20 @@ TEST_F(CopyBatchesTest, OneThreadNeedsOneRemoteMemory) {
     EXPECT_TRUE(*batches_.has_settled(batches_.newest()));
   }
   EXPECT_EQ(opened_, 1);
+}
+
+TEST_F(CopyBatchesTest, ABatchSharesEachRegistrationUntilItsCopiesThereAreComplete) {
+  const auto other = std::make_shared<CopyBatches::Destination>(ConstBytes());
+  ASSERT_TRUE(start(other).ok());
+  ASSERT_TRUE(start().ok());
+  const std::uint32_t batch = batches_.newest();
+  EXPECT_FALSE(*batches_.has_settled(batch));
+  EXPECT_EQ(other.use_count(), 2);
+  complete_oldest();
+  EXPECT_FALSE(*batches_.has_settled(batch));
+  EXPECT_EQ(other.use_count(), 1);
+  complete_oldest();
+  EXPECT_TRUE(*batches_.has_settled(batch));
 }
 
 TEST_F(CopyBatchesTest, AFailureStays) {

@@ -56,7 +56,8 @@ struct PlayedProcess {
   Engine engine;
   Responder responder{engine};
   Sessions sessions{engine};
-  Dispatcher dispatcher{engine, responder, sessions};
+  KeyDirectory keys{engine};
+  Dispatcher dispatcher{engine, responder, sessions, keys};
   Progress progress{engine, nullptr};
 
   // By rank, as this process knows them.
@@ -145,7 +146,7 @@ class TwoRanks : public testing::Test {
   Leniency leniency_{{}, nullptr};
   Epochs epochs_{leniency_};
   Completion completion_{team_};
-  Routes routes_{team_, targets_, here_.sessions};
+  Routes routes_{team_, targets_, here_.sessions, target_.served.dynamic ? &here_.keys : nullptr};
 };
 
 }  // namespace plumb::core

@@ -77,7 +77,8 @@ class PlayedOrigin final : private Stream, private RecordSink {
   LoneTarget dynamic_{members_, {}};
   Responder responder_{engine_};
   Sessions sessions_{engine_};
-  Dispatcher dispatcher_{engine_, responder_, sessions_};
+  KeyDirectory keys_{engine_};
+  Dispatcher dispatcher_{engine_, responder_, sessions_, keys_};
   Reassembler answers_;
   ByteString bulk_;
   Response response_;

@@ -47,7 +47,8 @@ class Link {
 
 class PacketSink {
  public:
-  // The packet lies at any address and is valid during the call only, which never calls the fabric.
+  // The packet lies at any address and is valid during the call only, which calls nothing of the
+  // fabric but register_memory().
   virtual void arrived(ConstBytes packet) = 0;
 
  protected:

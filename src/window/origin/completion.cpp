@@ -92,6 +92,18 @@ Status Completion::make_way(Route& route, EngineLock& lock) {
   return reached ? Status() : finish(&route, Depth::local, lock);
 }
 
+void Completion::prepare_way(Route& route, const EngineLock& lock) {
+  const Mark mark = route.mark(Depth::local);
+  const Result<bool> reached = route.has_reached(mark);
+  if (reached.ok() && !*reached) route.request_completion(mark, lock);
+}
+
+bool Completion::has_arrived(Route* route) {
+  if (!is_busy(route)) return true;
+  const Result<bool> reached = route->has_reached(route->mark(Depth::remote));
+  return reached.ok() && *reached;
+}
+
 bool Completion::hand_off(Route& route) {
   const bool under_way = route.hand_off();
   retire_if_idle(route);

@@ -42,6 +42,10 @@ class Completion {
   // Before a record that must follow the route's operations: completes them locally. If they are so
   // already it sends nothing, and they leave together with that record.
   Status make_way(Route& route, EngineLock& lock);
+  // Starts what make_way() would wait for, so that the waits for several routes overlap.
+  static void prepare_way(Route& route, const EngineLock& lock);
+  // Whether the target has all the route's operations.
+  static bool has_arrived(Route* route);
   // As Route::hand_off.
   bool hand_off(Route& route);
 

@@ -31,23 +31,24 @@ bool has_many_short_blocks(const End& end, std::uint64_t bytes) {
 // What a Copier needs of the route, for one access.
 class CopiedRoute::AccessCarrier final : public Copier::Carrier {
  public:
-  AccessCarrier(CopiedRoute& route, EngineLock& lock) : route_(route), lock_(lock) {}
+  AccessCarrier(CopiedRoute& route, const CopyBatches::DestinationPtr& to, EngineLock& lock)
+      : route_(route), to_(to), lock_(lock) {}
 
   Status start(Direction direction, std::span<const CopyPiece> pieces) override {
     Status failure;
-    const auto start_some = [&](auto& copies) {
-      const Result<std::size_t> started = copies.start(direction, pieces);
+    const auto ends_with = [&](const Result<std::size_t>& started) {
       failure = started.status();
       if (started.ok()) pieces = pieces.subspan(*started);
       return pieces.empty() || !started.ok();
     };
     if (route_.at_once_ != nullptr) {
       lock_.unlock();
-      while (!start_some(*route_.at_once_)) {
+      while (!ends_with(route_.at_once_->start(direction, pieces))) {
       }
       lock_.lock();
     } else {
-      PLUMB_TRY(wait().until(lock_, [&] { return start_some(route_.batches_); }));
+      PLUMB_TRY(wait().until(
+          lock_, [&] { return ends_with(route_.batches_.start(to_, direction, pieces)); }));
     }
     return route_.explain(failure);
   }
@@ -68,26 +69,45 @@ class CopiedRoute::AccessCarrier final : public Copier::Carrier {
   Wait wait() const { return route_.team().wait_for(route_.rank()); }
 
   CopiedRoute& route_;
+  const CopyBatches::DestinationPtr& to_;
   EngineLock& lock_;
 };
 
 CopiedRoute::CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
-                         TransportId transport, ConstBytes key)
+                         TransportId transport, ConstBytes key, KeyDirectory* directory)
     : MessagedRoute(team, rank, session),
       target_(target),
       transport_(transport),
       abilities_(team.engine().abilities(transport)),
-      key_(key),
-      batches_([this] { return open_remote(); }),
+      batches_([this](ConstBytes of) { return open_remote(of); }),
+      window_(std::make_shared<CopyBatches::Destination>(key)),
       help_(team, rank, session, target) {
+  if (directory != nullptr) region_keys_.emplace(*directory, team, rank, batches_);
   // Only a stream shows whether the peer polls, and one with cheap writes costs no traffic.
   if (team.engine().abilities(peer().messenger).cheap_writes) team.engine().stream_to(peer());
 }
 
+bool CopiedRoute::vouches_for(const Access& access) {
+  if (!region_keys_) return false;
+  if (!access.is_atomic()) region_keys_->request(access);
+  return region_keys_->find(access) != nullptr;
+}
+
 Status CopiedRoute::carry(Access& access, EngineLock& lock) {
-  if (access.is_atomic() || access.checked_by_target || !prefers_copy(access))
+  if (access.is_atomic() || (access.checked_by_target && !region_keys_) || !prefers_copy(access))
     return MessagedRoute::carry(access, lock);
-  return copy(access, lock);
+  return region_keys_ ? carry_to_region(*region_keys_, access, lock) : copy(window_, access, lock);
+}
+
+// Until the key has come, messages carry the data, so no access waits for a registration.
+Status CopiedRoute::carry_to_region(RegionKeys& keys, Access& access, EngineLock& lock) {
+  const RegionKeys::Key* key = keys.find(access);
+  if (key == nullptr) keys.request(access);
+  if (key == nullptr || key->destination == nullptr) return MessagedRoute::carry(access, lock);
+  // A share of its own, since the key may be revoked while the copy waits for room.
+  Status status = copy(CopyBatches::DestinationPtr(key->destination), access, lock);
+  if (keys.release_unused()) team().progress().wake_watcher(lock);
+  return status;
 }
 
 bool CopiedRoute::prefers_copy(const Access& access) {
@@ -112,14 +132,14 @@ bool CopiedRoute::joins_burst() {
   return false;
 }
 
-Status CopiedRoute::copy(Access& access, EngineLock& lock) {
+Status CopiedRoute::copy(const CopyBatches::DestinationPtr& to, Access& access, EngineLock& lock) {
   PLUMB_TRY(check_usable(lock));
   const bool at_once = abilities_.copies_at_once;
   if (at_once && at_once_ == nullptr) {
-    PLUMB_LET(opened, open_remote());
+    PLUMB_LET(opened, open_remote({}));
     at_once_ = std::move(opened);
   }
-  AccessCarrier carrier(*this, lock);
+  AccessCarrier carrier(*this, to, lock);
   Copier copier(carrier, target_.address,
                 std::max(abilities_.copy_alignment, settings()->copy_alignment), at_once);
   PLUMB_TRY(at_once && help_.suits(access) ? help_.run(access, copier, lock) : copier.run(access));
@@ -130,8 +150,8 @@ Status CopiedRoute::copy(Access& access, EngineLock& lock) {
   return {};
 }
 
-Result<std::unique_ptr<RemoteMemory>> CopiedRoute::open_remote() const {
-  return team().engine().transport(transport_).open_remote(peer().contact(transport_), key_);
+Result<std::unique_ptr<RemoteMemory>> CopiedRoute::open_remote(ConstBytes key) const {
+  return team().engine().transport(transport_).open_remote(peer().contact(transport_), key);
 }
 
 // A copy may be the first to find the target's end. A fabric reached it at wire-up, so being unable

@@ -4,6 +4,7 @@
 #include "window/origin/copy_batches.hpp"
 #include "window/origin/helped_copy.hpp"
 #include "window/origin/messaged_route.hpp"
+#include "window/origin/region_keys.hpp"
 #include "window/origin/target.hpp"
 
 namespace plumb::core {
@@ -12,10 +13,12 @@ namespace plumb::core {
 // of the target's program, unless messages would be quicker. Atomics always go by messages.
 class CopiedRoute final : public MessagedRoute {
  public:
-  // `key` outlives the route.
+  // `key` is that of the whole window. A dynamic window on a fabric has none, and `directory`
+  // instead.
   CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
-              TransportId transport, ConstBytes key);
+              TransportId transport, ConstBytes key, KeyDirectory* directory);
 
+  bool vouches_for(const Access& access) override;
   Status carry(Access& access, EngineLock& lock) override;
   Mark mark(Depth depth) const override;
   void request_completion(const Mark& mark, const EngineLock& lock) override;
@@ -28,16 +31,18 @@ class CopiedRoute final : public MessagedRoute {
 
   bool prefers_copy(const Access& access);
   bool joins_burst();
-  Status copy(Access& access, EngineLock& lock);
-  Result<std::unique_ptr<RemoteMemory>> open_remote() const;
+  Status carry_to_region(RegionKeys& keys, Access& access, EngineLock& lock);
+  Status copy(const CopyBatches::DestinationPtr& to, Access& access, EngineLock& lock);
+  Result<std::unique_ptr<RemoteMemory>> open_remote(ConstBytes key) const;
   Status explain(const Status& failure) const;
 
   const Target& target_;
   TransportId transport_;
   const Abilities& abilities_;
-  ConstBytes key_;
   std::unique_ptr<RemoteMemory> at_once_;  // For a transport that copies at once.
   CopyBatches batches_;                    // For any other.
+  CopyBatches::DestinationPtr window_;
+  std::optional<RegionKeys> region_keys_;
   HelpedCopy help_;
   std::uint8_t short_copies_ = 0;  // Since the route was last idle; counted only up to a burst.
 };

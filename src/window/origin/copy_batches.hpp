@@ -15,20 +15,34 @@ namespace plumb::core {
 //
 //   start() --> open batch --has_settled()--> sealed batch --complete--> its RemoteMemory is spare
 //
-// Under the engine's lock.
+// A batch has one RemoteMemory for each registration that it touches. Under the engine's lock.
 class CopyBatches {
  public:
-  using Opener = std::function<Result<std::unique_ptr<RemoteMemory>>()>;
+  // One registration of the target. A batch shares it until its copies there are complete.
+  class Destination {
+   public:
+    explicit Destination(ConstBytes key) : key_(key.begin(), key.end()) {}
+
+   private:
+    friend class CopyBatches;
+    ByteString key_;
+    std::unique_ptr<RemoteMemory> open_;
+    std::unique_ptr<RemoteMemory> sealed_;
+    std::unique_ptr<RemoteMemory> spare_;
+  };
+  using DestinationPtr = std::shared_ptr<Destination>;
+  using Opener = std::function<Result<std::unique_ptr<RemoteMemory>>(ConstBytes key)>;
 
   explicit CopyBatches(Opener open_remote) : open_remote_(std::move(open_remote)) {}
 
   // As RemoteMemory::start.
-  Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces);
+  Result<std::size_t> start(const DestinationPtr& to, Direction direction,
+                            std::span<const CopyPiece> pieces);
 
   // The batch whose completion covers all the copies so far; 0 if they are complete.
   std::uint32_t newest() const {
-    if (open_ != nullptr || !failure_.ok()) return open_number_;
-    return sealed_ != nullptr ? sealed_number_ : 0;
+    if (!open_.empty() || !failure_.ok()) return open_number_;
+    return !sealed_.empty() ? sealed_number_ : 0;
   }
   // Once a copy has failed, every batch fails.
   Result<bool> has_settled(std::uint32_t batch);
@@ -40,9 +54,8 @@ class CopyBatches {
   bool settle_sealed();
 
   Opener open_remote_;
-  std::unique_ptr<RemoteMemory> open_;  // Null while the open batch is empty.
-  std::unique_ptr<RemoteMemory> sealed_;
-  std::vector<std::unique_ptr<RemoteMemory>> spares_;
+  std::vector<DestinationPtr> open_;
+  std::vector<DestinationPtr> sealed_;
   std::uint32_t open_number_ = 1;
   std::uint32_t sealed_number_ = 0;
   Status failure_;

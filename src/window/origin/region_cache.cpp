@@ -107,6 +107,7 @@ Result<RegionCache::Resolution> RegionCache::resolve(int rank, Access& access) {
       control != nullptr ? control->generation.load(std::memory_order_acquire) : 0;
 
   EngineLock lock = team_.engine().lock();
+  if (control == nullptr && routes_.to(rank).vouches_for(access)) return Resolution{};
   PLUMB_LET(known, find(rank, first, lock));
   if (known.region.bytes == 0) return not_attached(rank, first, span);
   if (known.region.holds(first, span)) {

@@ -25,7 +25,8 @@ struct RecentRegion {
 // What an origin knows of the regions of a dynamic window. Only the target has the truth. An origin
 // on its node asks about each region once, and trusts the answer until the target's generation
 // count moves. Any other origin leaves the check to the target, and asks first only if the
-// operation takes more than one record. Under the engine's lock, which resolve() takes.
+// operation takes more than one record and its route has no key to it. Under the engine's lock,
+// which resolve() takes.
 class RegionCache {
  public:
   struct Resolution {

@@ -28,6 +28,9 @@ class Route {
 
   int rank() const { return rank_; }
 
+  // For a dynamic window: whether the route knows that the access lies in attached memory. If not,
+  // it may find out along with the answer to the next record.
+  virtual bool vouches_for(const Access& /*access*/) { return false; }
   // Starts the access and counts it. May wait for room.
   virtual Status carry(Access& access, EngineLock& lock) = 0;
 

@@ -13,9 +13,11 @@ Route& Routes::make(int rank) {
   Target& target = targets_[rank];
   Peer& peer = team_.peer(rank);
   Session& session = sessions_.with(peer);
-  if (target.copyable && peer.copier) {
+  KeyDirectory* const keys =
+      team_.engine().abilities(peer.copier).needs_registration ? keys_ : nullptr;
+  if ((target.copyable || keys != nullptr) && peer.copier) {
     target.route = std::make_unique<CopiedRoute>(team_, rank, session, target, *peer.copier,
-                                                 targets_.copy_key(rank));
+                                                 targets_.copy_key(rank), keys);
   } else {
     target.route = std::make_unique<MessagedRoute>(team_, rank, session);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "team/team.hpp"
+#include "window/origin/region_keys.hpp"
 #include "window/origin/session.hpp"
 #include "window/origin/target_table.hpp"
 
@@ -10,8 +11,9 @@ namespace plumb::core {
 // are no operations. Every call but the destructor needs the engine's lock.
 class Routes {
  public:
-  Routes(const Team& team, TargetTable& targets, Sessions& sessions)
-      : team_(team), targets_(targets), sessions_(sessions) {}
+  // `keys` is null unless the window is dynamic.
+  Routes(const Team& team, TargetTable& targets, Sessions& sessions, KeyDirectory* keys)
+      : team_(team), targets_(targets), sessions_(sessions), keys_(keys) {}
   Routes(const Routes&) = delete;
   Routes& operator=(const Routes&) = delete;
   ~Routes();
@@ -34,6 +36,7 @@ class Routes {
   const Team& team_;
   TargetTable& targets_;
   Sessions& sessions_;
+  KeyDirectory* keys_;
 };
 
 }  // namespace plumb::core

@@ -37,7 +37,7 @@ Result<bool> RegionTable::attach(std::uint64_t first, std::uint64_t bytes, bool 
   return true;
 }
 
-Status RegionTable::detach(std::uint64_t first) {
+Result<std::uint64_t> RegionTable::detach(std::uint64_t first) {
   const auto found = attachments_.lower_bound({first, 0});
   if (found == attachments_.end() || found->first != first) {
     return fail(Code::attach, "no region starts at {:#x}; pass the address that was attached",
@@ -50,7 +50,7 @@ Status RegionTable::detach(std::uint64_t first) {
   }
   join_at(first);
   join_at(end);
-  return {};
+  return end - first;
 }
 
 void RegionTable::add(std::uint64_t first, std::uint64_t end, std::uint64_t attachments) {

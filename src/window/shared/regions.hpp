@@ -27,7 +27,8 @@ class RegionTable {
   // Returns whether some of the memory was attached already.
   Result<bool> attach(std::uint64_t first, std::uint64_t bytes, bool may_overlap = false);
   // Of several attachments that start there, ends the shortest: keeping memory is the safe guess.
-  Status detach(std::uint64_t first);
+  // Returns its size.
+  Result<std::uint64_t> detach(std::uint64_t first);
 
   const Region* find(std::uint64_t address) const;
   // Whether every byte is in a region; neighbouring ones count as one.

@@ -120,19 +120,28 @@ Status LockClient::contend_for_block(std::size_t refused) {
   return {};
 }
 
+// An answer is only needed to complete operations. Whoever tries the lock before the release has
+// arrived just tries again.
 Status LockClient::release_by_message(std::span<const Release> releases) {
   EngineLock lock = team_.engine().lock();
+  for (const Release& release : releases) {
+    if (Route* route = routes_.find(release.rank)) Completion::prepare_way(*route, lock);
+  }
   Status status;
-  std::vector<std::shared_ptr<const Answer>> answers;
-  answers.reserve(releases.size());
+  std::vector<std::pair<int, std::shared_ptr<const Answer>>> answers;
   for (const auto [rank, exclusive] : releases) {
-    if (Route* route = routes_.find(rank)) status.keep_first(completion_.make_way(*route, lock));
-    const auto flags = static_cast<std::uint8_t>(kAcknowledge | (exclusive ? kExclusive : 0));
-    answers.push_back(routes_.ask(rank, {.kind = MessageKind::unlock, .flags = flags}));
+    Route* const route = routes_.find(rank);
+    if (route != nullptr) status.keep_first(completion_.make_way(*route, lock));
+    MessageHeader unlock{.kind = MessageKind::unlock};
+    if (exclusive) unlock.flags = kExclusive;
+    if (Completion::has_arrived(route) && team_.peer(rank).gone.ok()) {
+      routes_.tell(rank, unlock, lock);
+    } else {
+      unlock.flags |= kAcknowledge;
+      answers.emplace_back(rank, routes_.ask(rank, unlock));
+    }
   }
-  for (std::size_t i = 0; i < releases.size(); ++i) {
-    PLUMB_TRY(routes_.await(releases[i].rank, *answers[i], lock));
-  }
+  for (const auto& [rank, answer] : answers) PLUMB_TRY(routes_.await(rank, *answer, lock));
   return status;
 }
 

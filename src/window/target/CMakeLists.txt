@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE local_target.cpp responder.cpp run_list.cpp)
+target_sources(plumb_core PRIVATE local_target.cpp registered_regions.cpp responder.cpp run_list.cpp)

@@ -1,5 +1,7 @@
 #include "window/target/local_target.hpp"
 
+#include "engine/wait.hpp"
+
 namespace plumb::core {
 
 LocalTarget::LocalTarget(Progress& progress, Responder& responder, std::uint64_t context,
@@ -13,7 +15,9 @@ LocalTarget::~LocalTarget() {
   const EngineLock lock = progress_.engine().lock();
   responder_.remove(context_);
   if (uses_messages_) progress_.add_clients(-1);
-  registrations_.clear();  // Calls into transports.
+  // These call into transports.
+  registrations_.clear();
+  served_.registered = {};
 }
 
 Status LocalTarget::use_messages() {
@@ -30,17 +34,37 @@ Result<ByteString> LocalTarget::register_memory(TransportId transport) {
 }
 
 Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overlap) {
-  const EngineLock lock = progress_.engine().lock();
-  return served_.regions.attach(address_of(base), bytes, may_overlap);
+  EngineLock lock = progress_.engine().lock();
+  PLUMB_LET(overlaps, served_.regions.attach(address_of(base), bytes, may_overlap));
+  // A program that frees memory without detaching it may have other pages there by now.
+  if (overlaps) deregister({address_of(base), bytes}, lock);
+  return overlaps;
 }
 
 Status LocalTarget::detach(const void* base) {
-  const EngineLock lock = progress_.engine().lock();
-  PLUMB_TRY(served_.regions.detach(address_of(base)));
+  EngineLock lock = progress_.engine().lock();
+  PLUMB_LET(bytes, served_.regions.detach(address_of(base)));
   // Release: pairs with the acquire of every origin that is about to use what it knows.
   served_.control->generation.fetch_add(1, std::memory_order_release);
   responder_.drop_stranded_puts();
+  deregister({address_of(base), bytes}, lock);
   return {};
+}
+
+// All holders are asked first, so the waits overlap. The card may write to the memory until they
+// answer, so the failure of another rank ends no wait.
+void LocalTarget::deregister(const Region& range, EngineLock& lock) {
+  RegisteredRegions& registered = served_.registered;
+  for (const std::uint64_t number :
+       registered.revoke({progress_.engine(), served_.members, context_}, range)) {
+    while (const std::optional<int> rank = registered.retire(number)) {
+      Peer& holder = *served_.members[*rank];
+      Wait(progress_, served_.members, *rank).despite_failures(lock, [&] {
+        return !registered.is_held_by(holder, number) || !holder.gone.ok();
+      });
+      registered.release(holder, number);
+    }
+  }
 }
 
 Region LocalTarget::region_at(std::uint64_t address, const EngineLock& /*lock*/) const {

@@ -26,6 +26,7 @@ class LocalTarget {
 
   // As RegionTable::attach.
   Result<bool> attach(void* base, std::uint64_t bytes, bool may_overlap);
+  // Waits for the ranks that hold a key to that memory.
   Status detach(const void* base);
   // Of 0 bytes if nothing is attached there.
   Region region_at(std::uint64_t address, const EngineLock& lock) const;
@@ -47,6 +48,8 @@ class LocalTarget {
   }
 
  private:
+  void deregister(const Region& range, EngineLock& lock);
+
   Progress& progress_;
   Responder& responder_;
   std::uint64_t context_;

@@ -176,6 +176,11 @@ Status Responder::serve(Request& request) {
       return note_synchronisation(header, *request.window);
     case MessageKind::find_region:
       return find_region(request);
+    case MessageKind::want_key:
+      return grant_key(request);
+    case MessageKind::release_key:
+      request.window->registered.release(request.from, header.argument);
+      return {};
     case MessageKind::help:
       return help(request);
     default:
@@ -377,6 +382,19 @@ Status Responder::help(Request& request) {
   const Direction from_here = offer->direction == Direction::put ? Direction::get : Direction::put;
   const auto route = engine_.transport(*copier).open_remote(request.from.contact(*copier), {});
   answer(request, 0, route.ok() && (*route)->start(from_here, {&piece, 1}).ok() ? 1 : 0);
+  return {};
+}
+
+// A wish for memory that is not attached gets no answer, since the access behind it is refused.
+Status Responder::grant_key(Request& request) {
+  const MessageHeader& header = request.header;
+  ServedWindow& window = *request.window;
+  if (header.argument >= window.members.size() || window.members[header.argument] != &request.from)
+    return malformed(header, "a bad rank");
+  if (const Region* region = window.regions.find(header.offset)) {
+    window.registered.grant({engine_, window.members, header.context},
+                            static_cast<int>(header.argument), *region, header.offset);
+  }
   return {};
 }
 

@@ -27,7 +27,7 @@ class Responder {
   // Does what handlers had to put off, since it polls. Returns whether there was anything.
   bool advance() { return !watch_requests_.empty() && watch_holders(); }
 
-  // Any kind about a window but `reply` and `fault`.
+  // Any kind that an origin sends about a window.
   void handle(Peer& from, const MessageHeader& header, ConstBytes payload);
   // A bulk put, as in RecordSink.
   Bytes place(Peer& from, const MessageHeader& header);
@@ -56,6 +56,7 @@ class Responder {
   static Status unlock(Request& request);
   bool watch_holders();
   Status find_region(Request& request);
+  Status grant_key(Request& request);
   Status help(Request& request);
   Status report_dead_owner(Request& request, std::int32_t pid);
   Bytes answer(Request& request, std::uint64_t bytes, std::uint64_t argument = 0);

@@ -7,6 +7,7 @@
 #include "engine/engine.hpp"
 #include "window/shared/regions.hpp"
 #include "window/shared/updater.hpp"
+#include "window/target/registered_regions.hpp"
 
 namespace plumb::core {
 
@@ -24,6 +25,7 @@ struct ServedWindow {
 
   // Under the engine's lock.
   RegionTable regions{};
+  RegisteredRegions registered{};
   std::unordered_set<Peer*> lock_holders{};  // Those that took the lock by message.
 };
 
