@@ -62,6 +62,7 @@ TEST_P(Detach, WaitsForAHolderThatIsStopped) {
       EXPECT_EQ(job.put_and_flush(8), PLUMB_ERR_RANGE);
       EXPECT_EQ(job.put_and_flush(KeyHolders::kBytes), PLUMB_ERR_RANGE);
     }
+    rank.meet();
   });
 }
 
@@ -99,14 +100,14 @@ TEST_P(Detach, InAStreamOfPutsGivesOnlyRangeErrors) {
         ASSERT_EQ(::mprotect(pages, KeyHolders::kBytes, PROT_NONE), 0);
       }
       std::atomic_ref(job.memory.back()).store(1);
-      return;
     }
-    for (char done = 0, turn = 0; done == 0; turn ^= 1) {
+    for (char done = rank.me == 0 ? 1 : 0, turn = 0; done == 0; turn ^= 1) {
       const plumb_status status = job.put_and_flush(turn == 0 ? 8 : KeyHolders::kBytes);
       ASSERT_TRUE(status == PLUMB_OK || status == PLUMB_ERR_RANGE) << plumb_last_error();
       MUST(plumb_get(job.window, 0, flag, &done, 1));
       MUST(plumb_flush(job.window, 0));
     }
+    rank.meet();
   });
 }
 

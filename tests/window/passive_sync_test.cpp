@@ -34,9 +34,25 @@ TEST_F(PassiveSyncTest, TheTargetKnowsWhoHoldsItsLock) {
 
   ASSERT_TRUE(passive_.unlock(kTarget).ok());
   EXPECT_EQ(state(), LockState::none);
+  there_.engine.poll();
   EXPECT_FALSE(target_lock().is_held(true));
   EXPECT_TRUE(target_.served.lock_holders.empty());
   EXPECT_EQ(passive_.unlock(kTarget).code(), Code::sync);
+}
+
+TEST_F(PassiveSyncTest, AnUnlockWaitsForItsTargetOnlyToCompleteOperations) {
+  ASSERT_TRUE(passive_.lock(LockKind::exclusive, kTarget, {}, false).ok());
+  ASSERT_TRUE(carry(Verb::put, 0, cell_).ok());
+  ASSERT_TRUE(passive_.unlock(kTarget).ok());
+  EXPECT_EQ(memory_[0], std::byte{9});
+
+  ASSERT_TRUE(passive_.lock(LockKind::exclusive, kTarget, {}, false).ok());
+  ASSERT_TRUE(carry(Verb::put, 0, cell_).ok());
+  ASSERT_TRUE(flush().ok());
+  target_is_held_ = true;
+  ASSERT_TRUE(passive_.unlock(kTarget).ok());
+  there_.engine.poll();
+  EXPECT_FALSE(target_lock().is_held(true));
 }
 
 TEST_F(PassiveSyncTest, AMappedLockShowsInTheBlock) {
@@ -96,6 +112,7 @@ TEST_F(PassiveSyncTest, LockAllTakesAnUnmappedLockAtItsFirstUse) {
   EXPECT_FALSE(*admit(cell_));
   EXPECT_TRUE(target_lock().is_held(false));
   ASSERT_TRUE(passive_.unlock_all().ok());
+  there_.engine.poll();
   EXPECT_FALSE(target_lock().is_held(false));
   EXPECT_FALSE(block_.control(0).lock.is_held(false));
   EXPECT_EQ(state(), LockState::none);
