@@ -111,7 +111,8 @@ class DryRun(LaunchTest):
         self.assertRegex(command, r"^command: srun --mpi=pmi2 --ntasks=3 .*=block \./app$")
         hosts, command = self.plan("-n", 4, "./app", variables=self.allocation)
         self.assertEqual(hosts, ["n1", "n1", "n1", "n2"])
-        self.assertIn("--nodelist=n1,n1,n1,n2 --overcommit", command)
+        self.assertIn("--distribution=arbitrary --nodelist=n1,n1,n1,n2 --overcommit", command)
+        self.assertNotIn("--nodes=", command)  # Slurm 23.11 refuses it with such a list.
 
     def test_a_task_of_srun_stays_where_it_is(self):
         _, command = self.plan("./app", variables=self.allocation | {"SLURM_STEP_ID": "0"})

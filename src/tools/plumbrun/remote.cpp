@@ -40,9 +40,9 @@ Words srun_options(const RemoteLaunch& handover, const Options& options) {
     for (const Host& host : handover.placement) {
       of_each_rank.insert(of_each_rank.end(), static_cast<std::size_t>(host.slots), host.name);
     }
-    append_words(words,
-                 {"--distribution=arbitrary", fmt::format("--nodes={}", handover.placement.size()),
-                  fmt::format("--nodelist={}", fmt::join(of_each_rank, ","))});
+    // srun counts the nodes of such a list itself, and from Slurm 23.11 on refuses --nodes with it.
+    append_words(words, {"--distribution=arbitrary",
+                         fmt::format("--nodelist={}", fmt::join(of_each_rank, ","))});
   }
   if (handover.oversubscribed) words.emplace_back("--overcommit");
   if (options.bind_to != BindTo::automatic) {
