@@ -85,6 +85,8 @@ if(PLUMB_BUILD_EXAMPLES)
                "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding")
 endif()
 
+add_subdirectory(choice)
+
 # Debian's MPICH runs on UCX. Open MPI is made to run on whichever library plumb uses.
 set(beside_ofi UCX_TLS=sm,self OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=tcp)
 set(beside_ucx OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any)

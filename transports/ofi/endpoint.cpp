@@ -49,7 +49,7 @@ Status Endpoint::start() {
   }));
   PLUMB_TRY(open_queue());
   fi_av_attr table{};
-  table.type = FI_AV_TABLE;
+  table.type = info_->domain_attr->av_type;
   PLUMB_TRY(make(peers_, "fi_av_open",
                  [&](auto** made) { return ::fi_av_open(domain_.get(), &table, made, nullptr); }));
   PLUMB_TRY(make(endpoint_, "fi_endpoint", [&](auto** made) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "transports/ofi/offer.hpp"
 #include "transports/transport.hpp"
 
 namespace plumb::core::ofi {
@@ -32,9 +33,6 @@ Status outcome(std::string_view call, ssize_t returned);
 void initialize_library();
 
 Device device_of(const fi_info& offer);
-
-// The provider, and what else two ranks' offers must share for them to talk.
-std::string kind_of(const fi_info& offer);
 
 // Calls `open` with libfabric's offers that suit plumb and the scope, best first, until it
 // succeeds.
