@@ -156,9 +156,7 @@ class WireUp {
     const EngineLock lock = engine_.lock();
     const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
     bool offered = false;
-    // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
-    if (settings()->transports_named || !allowed(TransportId::tcp) ||
-        (spans_nodes_ && has_rdma_hardware())) {
+    if (wants_fabric(*settings(), scope)) {
       for (const TransportId id : kFabrics) offered = offered || offer(id, scope);
     }
     offered |= offer(TransportId::tcp, scope);
@@ -215,6 +213,12 @@ class WireUp {
 };
 
 }  // namespace
+
+bool wants_fabric(const Settings& settings, Scope scope) {
+  // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
+  return settings.transports_named || !settings.transports[index_of(TransportId::tcp)] ||
+         (scope == Scope::network && has_rdma_hardware());
+}
 
 Result<Membership> wire_up(Progress& progress, Exchange& exchange, const Status& refusal) {
   return WireUp(progress, exchange).run(refusal);

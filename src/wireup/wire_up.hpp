@@ -15,6 +15,9 @@ struct Membership {
   std::uint64_t context = 0;  // Random, and the same on every rank.
 };
 
+// Whether wire-up tries the fabrics before tcp.
+bool wants_fabric(const Settings& settings, Scope scope);
+
 // Exchanges addresses, and chooses the transports to each peer that is new. Fails on every rank or
 // on none. Opens no connection.
 Result<Membership> wire_up(Progress& progress, Exchange& exchange, const Status& refusal);

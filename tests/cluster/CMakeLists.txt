@@ -21,6 +21,11 @@ plumb_launch_test(cluster.handover handover_test.py LABELS cluster
 
 set(two_hosts "${CMAKE_CURRENT_SOURCE_DIR}/two_hosts")
 
+add_test(NAME cluster.info
+         COMMAND "${two_hosts}" "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/info_test.py")
+set_tests_properties(cluster.info PROPERTIES TIMEOUT 300 LABELS cluster PROCESSORS 2
+  ENVIRONMENT "HYDRA=${PLUMB_MPIEXEC_mpich};INFO=$<TARGET_FILE:plumb-info>")
+
 # two_by_two(NAME LAUNCHER_HOST arguments of plumb_native_test...): 2 hosts x 2 ranks, with shared
 # memory within a host. Each host's first two interfaces lead nowhere, so every job is also S29.
 function(two_by_two name host)

@@ -28,6 +28,11 @@ class Alone(unittest.TestCase):
         self.assertIn((16, 8), [(row["size"], row["alignment"]) for row in found["elements"]])
         self.assertEqual(found["links"], [])
 
+    def test_the_node_and_its_memory_lock_limit(self):
+        text = run("sh", "-c", "ulimit -l 48 && plumb-info").stdout
+        self.assertRegex(text, f"\nNodes\n  {os.uname().nodename}: .*\n"
+                               "    rank 0: memory-lock limit 48 KiB.*\n$")
+
     def test_settings_have_values_and_sources(self):
         text = run("plumb-info", PLUMB_TIMEOUT="2 Min", PLUMB_TRANSPORTS="TCP").stdout
         self.assertIn("PLUMB_TIMEOUT = 120s (environment)", text)
@@ -66,6 +71,13 @@ class Launched(unittest.TestCase):
         result = run("plumbrun", "-n", "2", "plumb-info", PLUMB_TRANSPORTS="self")
         self.assertEqual(result.returncode, 1)
         self.assertIn("PLUMB_TRANSPORTS", result.stderr)
+        self.assertRegex(result.stdout, "(?s)ranks 0-1: memory-lock.*\nProblems\n.*PLUMB_TRANSPORTS")
+
+    def test_a_bad_setting_on_another_rank_is_reported(self):
+        result = run("plumbrun", "-n", "2", "sh", "-c",
+                     '[ "$PMI_RANK" = 0 ] || export PLUMB_ALIGNMENT=48; exec plumb-info --json')
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(json.loads(result.stdout)["problems"][0], "rank 1.*PLUMB_ALIGNMENT")
 
 
 if __name__ == "__main__":

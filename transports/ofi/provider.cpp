@@ -114,11 +114,10 @@ Status open_best_offer(Scope scope, const Settings& settings,
                 hardware_only ? "hardware " : "",
                 scope == Scope::node ? "on loopback" : "that reaches other nodes");
   }
-  Descriptor claim = rank_nics(offers, own_processors(), "plumb-nic");
-  PLUMB_TRY(open_first_that_can(offers, open));
-  static Descriptor held;  // Until the process ends, or chooses again.
-  held = std::move(claim);
-  return {};
+  static Descriptor claim;  // Held until the process ends, or chooses again.
+  claim = {};
+  claim = rank_nics(offers, own_processors(), "plumb-nic");
+  return open_first_that_can(offers, open);
 }
 
 }  // namespace plumb::core::ofi

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(plumb-info links.cpp main.cpp survey.cpp text_report.cpp)
+add_executable(plumb-info links.cpp main.cpp nodes.cpp survey.cpp text_report.cpp)
 target_link_libraries(plumb-info PRIVATE plumb_core CLI11::CLI11 nlohmann_json::nlohmann_json)
 list(JOIN PLUMB_MPI_HOSTS "," adapters)
 target_compile_definitions(plumb-info PRIVATE

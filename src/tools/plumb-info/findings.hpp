@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/status.hpp"
-#include "bootstrap/exchange.hpp"
+#include "transports/transport.hpp"
 
 // What plumb-info finds out. The names of the fields are the keys of its JSON.
 
@@ -48,6 +47,30 @@ struct SettingFinding {
   std::string allowed;
 };
 
+// What one rank runs on between nodes.
+struct NetworkFinding {
+  std::string transport;
+  std::string library;
+  std::string provider;
+  std::string nic;
+  std::string problem;  // Why it did not start.
+  bool operator==(const NetworkFinding&) const = default;
+};
+
+inline constexpr std::int64_t kUnlimited = -1;
+
+struct RankFinding {
+  int rank = 0;
+  std::int64_t memory_lock_limit = 0;  // In bytes, or kUnlimited.
+  std::vector<NetworkFinding> networks;
+};
+
+struct NodeFinding {
+  std::string host;
+  bool rdma_hardware = false;
+  std::vector<RankFinding> ranks;
+};
+
 // One rank's way to another.
 struct LinkFinding {
   int from = 0;
@@ -64,16 +87,17 @@ struct Findings {
   std::vector<TransportFinding> transports;
   std::vector<ElementFinding> elements;
   std::vector<SettingFinding> settings;
+  std::vector<NodeFinding> nodes;
   std::vector<LinkFinding> links;     // Empty in a job of one rank.
   std::vector<std::string> problems;  // What would stop a program here.
 };
 
-// All but the links.
-Findings survey_this_process();
+// All but the nodes and the links.
+Findings survey_this_process(core::Scope scope);
 
-// Moves data between every two ranks. Collective; only rank 0 gets the findings.
-core::Result<std::vector<LinkFinding>> try_links(core::Exchange& exchange);
-
-void print_as_text(const Findings& findings);
+// The text report. Each part is printed as soon as it is known, since the next step may hang.
+void print_survey(const Findings& findings);
+void print_nodes(const std::vector<NodeFinding>& nodes);
+void print_outcome(const Findings& findings);
 
 }  // namespace plumb::info

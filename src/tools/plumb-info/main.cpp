@@ -5,7 +5,7 @@
 
 #include "base/report.hpp"
 #include "base/settings.hpp"
-#include "tools/plumb-info/findings.hpp"
+#include "tools/plumb-info/job.hpp"
 
 namespace plumb::info {
 
@@ -15,39 +15,84 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineFinding, vector_instructions, byte_ord
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TransportFinding, name, usable, abilities, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ElementFinding, name, size, alignment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SettingFinding, variable, key, value, source, meaning, allowed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkFinding, transport, library, provider, nic, problem)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankFinding, rank, memory_lock_limit, networks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeFinding, host, rdma_hardware, ranks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkFinding, from, to, transports, used, works)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, version, build, machine, transports, elements,
-                                   settings, links, problems)
+                                   settings, nodes, links, problems)
 
 namespace {
 
-struct JobTrial {
-  int rank = 0;
-  std::vector<LinkFinding> links;
+// Collects the findings. Only rank 0 surveys its process, and prints.
+class Inquiry {
+ public:
+  explicit Inquiry(bool prints_text) : prints_text_(prints_text) {}
+
+  void run() {
+    const core::Status status = run_under_launcher();
+    if (findings_.version.empty()) survey(core::Scope::node);
+    // A bad setting fails the job too, and the survey has named it already.
+    const bool named = !core::settings().ok() && !findings_.problems.empty();
+    if (!status.ok() && !named) findings_.problems.emplace_back(status.message());
+  }
+
+  bool reports() const { return rank_ == 0; }
+  Findings& findings() { return findings_; }
+
+ private:
+  core::Status run_under_launcher() {
+    PLUMB_LET(exchange, core::connect_to_launcher());
+    rank_ = exchange->rank();
+    core::Status status = examine(*exchange);
+    status.keep_first(exchange->finish());
+    return status;
+  }
+
+  core::Status examine(core::Exchange& exchange) {
+    PLUMB_LET(node_of_rank, number_nodes(exchange));
+    const bool spans_nodes = *std::max_element(node_of_rank.begin(), node_of_rank.end()) > 0;
+    const core::Scope scope = spans_nodes ? core::Scope::network : core::Scope::node;
+    survey(scope);
+    if (exchange.size() == 1) {
+      PLUMB_TRY(list_nodes(exchange, node_of_rank, {}));
+      return core::settings().status();
+    }
+    core::Runtime runtime;
+    const auto team = runtime.join(exchange);
+    const core::Status listed =
+        list_nodes(exchange, node_of_rank, find_networks(team.ok() ? team->get() : nullptr, scope));
+    PLUMB_TRY(team);
+    PLUMB_TRY(listed);
+    return try_links(runtime, *team, exchange, findings_);
+  }
+
+  void survey(core::Scope scope) {
+    if (!reports()) return;
+    findings_ = survey_this_process(scope);
+    if (prints_text_) print_survey(findings_);
+  }
+
+  core::Status list_nodes(core::Exchange& exchange, std::span<const std::size_t> node_of_rank,
+                          const std::vector<NetworkFinding>& networks) {
+    PLUMB_LET(nodes, gather_nodes(exchange, node_of_rank, networks));
+    findings_.nodes = std::move(nodes);
+    if (reports() && prints_text_) print_nodes(findings_.nodes);
+    return {};
+  }
+
+  bool prints_text_;
+  int rank_ = 0;
+  Findings findings_;
 };
 
-core::Status try_job(JobTrial& trial) {
-  PLUMB_LET(exchange, core::connect_to_launcher());
-  trial.rank = exchange->rank();
-  core::Status status = core::settings().status();
-  if (exchange->size() > 1) {
-    auto links = try_links(*exchange);
-    status = links.status();
-    if (links.ok()) trial.links = std::move(*links);
-  }
-  PLUMB_TRY(exchange->finish());
-  return status;
-}
-
 int report(bool as_json) {
-  JobTrial trial;
-  const core::Status job = try_job(trial);
+  Inquiry inquiry(/*prints_text=*/!as_json);
+  inquiry.run();
   // A rank that failed now would make the launcher end rank 0 before it has said why.
-  if (trial.rank != 0) return 0;
+  if (!inquiry.reports()) return 0;
 
-  Findings findings = survey_this_process();
-  findings.links = std::move(trial.links);
-  if (!job.ok() && findings.problems.empty()) findings.problems.emplace_back(job.message());
+  Findings& findings = inquiry.findings();
   if (std::any_of(findings.links.begin(), findings.links.end(),
                   [](const LinkFinding& link) { return !link.works; })) {
     findings.problems.emplace_back("some links do not work");
@@ -58,9 +103,9 @@ int report(bool as_json) {
     fmt::print("{}\n", nlohmann::json(findings).dump(2, ' ', false,
                                                      nlohmann::json::error_handler_t::replace));
   } else {
-    print_as_text(findings);
+    print_outcome(findings);
   }
-  if (std::fflush(stdout) != 0) {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     findings.problems.emplace_back(core::system_failure("writing the report").message());
   }
   for (const std::string& problem : findings.problems) core::report_line("plumb-info: " + problem);
@@ -73,7 +118,8 @@ int report(bool as_json) {
 int main(int argc, char** argv) try {
   CLI::App command(
       "Shows how plumb was built, what it can use here and its settings. Under a launcher it\n"
-      "also shows which transports join each pair of ranks, and tries them.",
+      "also shows each node's provider, NIC and memory-lock limit, and tries the link between\n"
+      "each pair of ranks.",
       "plumb-info");
   bool as_json = false;
   command.add_flag("--json", as_json, "Print one JSON object");

@@ -13,20 +13,21 @@ namespace plumb::info {
 namespace {
 
 // Starts the transport and probes this process through it, as wire-up would probe a peer.
-core::Result<core::Abilities> start_transport(core::TransportId id,
+core::Result<core::Abilities> start_transport(core::TransportId id, core::Scope scope,
                                               const core::Settings& settings) {
   if (!settings.transports[index_of(id)]) {
     return fail(core::Code::setting, "PLUMB_TRANSPORTS leaves it out; add it there");
   }
   const auto self = static_cast<core::ProcessId>(::getpid());
   PLUMB_LET(transport, open_transport(id, {.self = self, .settings = settings}));
-  PLUMB_LET(entry, transport->address(core::Scope::node));
+  PLUMB_LET(entry, transport->address(scope));
   PLUMB_TRY(transport->probe({.process = self, .same_node = true, .entry = entry}));
   return transport->abilities();
 }
 
-TransportFinding survey_transport(core::TransportId id, const core::Settings& settings) {
-  const auto abilities = start_transport(id, settings);
+TransportFinding survey_transport(core::TransportId id, core::Scope scope,
+                                  const core::Settings& settings) {
+  const auto abilities = start_transport(id, scope, settings);
   TransportFinding finding{.name = std::string(name_of(id)),
                            .usable = abilities.ok(),
                            .abilities{},
@@ -60,7 +61,7 @@ core::Configuration survey_settings(Findings& findings) {
 
 }  // namespace
 
-Findings survey_this_process() {
+Findings survey_this_process(core::Scope scope) {
   Findings findings;
   findings.version = PLUMB_VERSION_TEXT;
   const auto adapters = core::list_items(PLUMB_BUILD_ADAPTERS);
@@ -81,7 +82,7 @@ Findings survey_this_process() {
   values.process.transports_named = true;  // So that a fabric's software providers count.
   for (std::size_t id = 0; id < core::kTransportCount; ++id) {
     findings.transports.push_back(
-        survey_transport(static_cast<core::TransportId>(id), values.process));
+        survey_transport(static_cast<core::TransportId>(id), scope, values.process));
   }
   return findings;
 }
