@@ -17,6 +17,15 @@ foreach(fabric IN ITEMS ofi ucx)
   endif()
 endforeach()
 
+# packets.py runs in an emulator, where compiling would take long.
+if(openmpi IN_LIST PLUMB_MPI_HOSTS)
+  find_package(Threads REQUIRED)
+  add_executable(rma_bench_openmpi rma/main.c rma/operations.c rma/resources.c rma/trial.c)
+  target_link_libraries(rma_bench_openmpi PRIVATE plumb_host_openmpi Threads::Threads)
+  set_target_properties(rma_bench_openmpi PROPERTIES
+                        UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endif()
+
 set(hosts "")
 foreach(host IN LISTS PLUMB_MPI_HOSTS)
   string(APPEND hosts "${PLUMB_MPICC_${host}}\t${PLUMB_MPIEXEC_${host}}\n")

@@ -1,9 +1,11 @@
 // A benchmark of one-sided communication in plain MPI, which knows nothing of plumb.
 //
-//   mpiexec -n 2 rma-bench FLAVOR SECONDS CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...
+//   mpiexec -n 2 rma-bench [--packets FILE] FLAVOR SECONDS
+//   CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...
 //
 // Prints "started", and then for each case "figure CASE VALUE" or "wrong CASE". It ends with "hung"
-// if a case takes far more than its SECONDS.
+// if a case takes far more than its SECONDS. With --packets, the figure of a timed case is by how
+// much one iteration raises the number in FILE.
 
 #include <limits.h>
 #include <signal.h>
@@ -67,9 +69,14 @@ static bool parse_arguments(int argc, char** argv, struct Trial* common, bool* t
 int main(int argc, char** argv) {
   struct Trial common = {.flavor = kAllocated};
   bool threads = false;
+  if (argc > 2 && strcmp(argv[1], "--packets") == 0) {
+    common.counter = argv[2];
+    argc -= 2;
+    argv += 2;
+  }
   if (!parse_arguments(argc, argv, &common, &threads)) {
     fputs(
-        "usage: rma-bench allocated|created|alloc-mem|dynamic SECONDS "
+        "usage: rma-bench [--packets FILE] allocated|created|alloc-mem|dynamic SECONDS "
         "CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...\n",
         stderr);
     return 2;

@@ -76,7 +76,7 @@ static unsigned char* past_page_boundary(void* memory, size_t offset) {
   return (unsigned char*)memory + (-(uintptr_t)memory % kPage) + offset;
 }
 
-static int compare_times(const void* a, const void* b) {
+static int compare_figures(const void* a, const void* b) {
   const double left = *(const double*)a;
   const double right = *(const double*)b;
   return (left > right) - (left < right);
@@ -112,12 +112,40 @@ static double median_time(const struct BenchCase* which, struct Trial* trial) {
     if (batches >= enough) iterations = 0;
   }
   if (batches == 0) return 0;
-  qsort(times, (size_t)batches, sizeof times[0], compare_times);
+  qsort(times, (size_t)batches, sizeof times[0], compare_figures);
   return times[batches / 2];
 }
 
+static double read_counter(const char* path) {
+  char text[32];
+  FILE* file = fopen(path, "r");
+  const bool known = file != NULL && fgets(text, sizeof text, file) != NULL;
+  if (file != NULL) fclose(file);
+  if (known) return strtod(text, NULL);
+  fprintf(stderr, "cannot read a count from %s\n", path);
+  MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  return 0;
+}
+
+// A batch is long enough to bear its share of what is sent only now and then, such as credits. The
+// median leaves out the first batch's connection, and a batch in which the card sent packets again.
+static double median_packets(const struct BenchCase* which, struct Trial* trial) {
+  enum { kBatches = 5, kIterations = 64 };
+  double counts[kBatches];
+  for (int batch = 0; batch < kBatches; ++batch) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double before = read_counter(trial->counter);
+    which->run(trial, kIterations);
+    counts[batch] = (read_counter(trial->counter) - before) / kIterations;
+    trial->done += kIterations;
+  }
+  qsort(counts, kBatches, sizeof counts[0], compare_figures);
+  return counts[kBatches / 2];
+}
+
 static double figure_of(const struct BenchCase* which, struct Trial* trial) {
-  return which->measure != NULL ? which->measure(trial) : median_time(which, trial);
+  if (which->measure != NULL) return which->measure(trial);
+  return trial->counter != NULL ? median_packets(which, trial) : median_time(which, trial);
 }
 
 static void expose(struct Trial* trial, size_t bytes) {

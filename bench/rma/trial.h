@@ -28,6 +28,7 @@ struct Trial {
   // alignments.
   enum Flavor flavor;
   double seconds;
+  const char* counter;  // A file with a card's count of packets, to read in place of the clock.
   size_t bytes;
   size_t origin_offset;
   size_t target_offset;
@@ -67,8 +68,8 @@ struct BenchCase {
 // The program's cases. It ends with a null, and each list with a case that has no name.
 extern const struct BenchCase* const kCaseLists[];
 
-// Collective. Sets `*figure` at the origin, in seconds per iteration unless the case measures
-// something else, and returns whether all ranks hold the right data.
+// Collective. Sets `*figure` at the origin, in seconds or packets per iteration unless the case
+// measures something else, and returns whether all ranks hold the right data.
 bool run_trial(const struct BenchCase* which, struct Trial* trial, double* figure);
 
 struct Window open_window(enum Flavor flavor, size_t bytes);
