@@ -15,6 +15,7 @@ full_suite_packages=(
 )
 # The two packages conflict, and the tests take either.
 [[ -e /usr/share/lmod/lmod/init/bash ]] || full_suite_packages+=(environment-modules)
+guest_packages=(qemu-system-x86 busybox-static ibverbs-providers iproute2 kmod)
 clang_packages=(clang libclang-rt-dev llvm)
 lint_packages=(clang-format shellcheck flake8 mypy)
 
