@@ -66,6 +66,20 @@ class Registration {
   virtual ByteString key() const = 0;
 };
 
+// Memory whose end the core will announce by Transport::forget_memory(), so that a transport may
+// keep it registered from one copy to the next.
+class LastingMemory {
+ public:
+  // Ranges up to this size may be left out: copying them costs less than keeping track of them.
+  static constexpr std::size_t kShortBytes = 16 * kKiB;
+
+  // Such a range that holds all of `buffer`; empty if there is none.
+  virtual Bytes around(ConstBytes buffer) const = 0;
+
+ protected:
+  ~LastingMemory() = default;
+};
+
 enum class Direction : std::uint8_t { put, get };
 
 struct CopyPiece {
@@ -155,6 +169,9 @@ class Transport {
   virtual Result<std::unique_ptr<Registration>> register_memory(Bytes memory);
   virtual Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer, ConstBytes key);
 
+  // See LastingMemory. Copies that are under way from that memory go on.
+  virtual void forget_memory(ConstBytes /*memory*/) {}
+
   // Does a bounded amount of pending work. Returns whether it found any; work that it passed over
   // is found within a few calls, and prevents sleep.
   virtual bool poll(Receiver& /*receiver*/) { return false; }
@@ -176,6 +193,7 @@ class Transport {
 struct TransportContext {
   ProcessId self{};
   const Settings& settings;
+  const LastingMemory* lasting = nullptr;  // Null if there is none.
 };
 
 // Starts a transport, loading its plugin if it has one.

@@ -23,6 +23,11 @@ inline std::byte* pointer_to(std::uintptr_t address) {
   return reinterpret_cast<std::byte*>(address);
 }
 
+inline bool lies_within(ConstBytes part, ConstBytes whole) {
+  const std::uintptr_t offset = address_of(part.data()) - address_of(whole.data());
+  return offset <= whole.size() && part.size() <= whole.size() - offset;
+}
+
 // `base + offset` in integers, because MPI_BOTTOM and dynamic windows count from address 0, and
 // pointer arithmetic on null is undefined.
 inline std::byte* displaced(void* base, std::int64_t offset) {

@@ -75,7 +75,7 @@ Engine::~Engine() = default;
 Result<Transport*> Engine::open(TransportId id) {
   if (transports_[index_of(id)] == nullptr) {
     PLUMB_TRY(settings());
-    PLUMB_LET(opened, open_transport(id, {id_, *settings()}));
+    PLUMB_LET(opened, open_transport(id, {id_, *settings(), &lasting_}));
     install(id, std::move(opened));
   }
   return &transport(id);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/status.hpp"
+#include "engine/lasting_ranges.hpp"
 #include "engine/peer.hpp"
 #include "transports/transport.hpp"
 #include "wire/message.hpp"
@@ -60,6 +61,8 @@ class Engine final : private Receiver {
   Transport& transport(TransportId id) const { return *transports_[index_of(id)]; }
   // Those that are open and need polling.
   std::span<Transport* const> polled() const { return polled_; }
+
+  LastingRanges& lasting() { return lasting_; }
 
   // Made at first mention: a peer's first record may overtake the end of wire-up.
   Peer& peer(ProcessId id);
@@ -134,6 +137,7 @@ class Engine final : private Receiver {
   std::size_t stalled_peers_ = 0;
   std::vector<Peer*> failed_;
   std::atomic<bool> has_failures_ = false;
+  LastingRanges lasting_{*this};  // Last: while it lives, any thread that frees may come here.
 };
 
 // Unpredictable, for identifiers that must not collide across processes.

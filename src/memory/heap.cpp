@@ -30,6 +30,7 @@ struct Chunk {
   std::uint64_t slot_bytes = 0;
   std::vector<bool> live;  // For each slot that was ever handed out.
   std::vector<std::uint32_t> freed;
+  bool lent = false;                  // Observers must hear of its end.
   bool inherited = false;             // Through fork, which may have left its pages the parent's.
   std::optional<ForkCopy> for_child;  // During a fork.
 
@@ -71,13 +72,16 @@ class Heap {
   }
 
   Status free(const void* pointer) {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     Chunk* chunk = chunk_at(address_of(pointer));
     if (chunk != nullptr) {
       const std::uint64_t offset = address_of(pointer) - chunk->address();
       const std::uint64_t slot = offset / chunk->slot_bytes;
       if (offset % chunk->slot_bytes == 0 && slot < chunk->live.size() && chunk->live[slot]) {
         return_slot(*chunk, static_cast<std::uint32_t>(slot));
+        const Chunks leaving = std::exchange(leaving_, {});
+        lock.unlock();
+        for (const auto& [address, each] : leaving) announce_end(each);
         return {};
       }
     }
@@ -100,7 +104,38 @@ class Heap {
     return HeapChunk{file_.key(), *chunk->file_offset, chunk->mapping.size(), chunk->address()};
   }
 
+  Bytes lend(ConstBytes buffer) {
+    const std::scoped_lock lock(mutex_);
+    Chunk* chunk = chunk_at(address_of(buffer.data()));
+    if (chunk == nullptr) return {};
+    const std::uint64_t slot = (address_of(buffer.data()) - chunk->address()) / chunk->slot_bytes;
+    const Bytes allocation(chunk->mapping.data() + slot * chunk->slot_bytes, chunk->slot_bytes);
+    if (!lies_within(buffer, allocation)) return {};
+    chunk->lent = true;
+    return allocation;
+  }
+
+  void add_observer(HeapObserver& observer) {
+    const std::scoped_lock lock(observers_mutex_);
+    observers_.push_back(&observer);
+  }
+
+  void remove_observer(HeapObserver& observer) {
+    const std::scoped_lock lock(observers_mutex_);
+    std::erase(observers_, &observer);
+  }
+
  private:
+  using Chunks = std::map<std::uintptr_t, Chunk>;  // By address.
+
+  // Observers take locks under which others call the heap, so this comes after its own is released.
+  void announce_end(const Chunk& chunk) {
+    const std::scoped_lock lock(observers_mutex_);
+    for (HeapObserver* observer : observers_) {
+      observer->releasing({chunk.mapping.data(), chunk.mapping.size()});
+    }
+  }
+
   Chunk* chunk_at(std::uintptr_t address) {
     const auto after = chunks_.upper_bound(address);
     if (after == chunks_.begin()) return nullptr;
@@ -180,7 +215,8 @@ class Heap {
   void release(const Chunk& chunk) {
     if (chunk.file_offset) chunk.mapping.punch_hole();
     with_room_.erase({chunk.slot_bytes, chunk.address()});
-    chunks_.erase(chunk.address());
+    Chunks::node_type node = chunks_.extract(chunk.address());
+    if (chunk.lent) leaving_.insert(std::move(node));
   }
 
   // Takes the mutex, which the next two release in the parent and in the child.
@@ -207,6 +243,7 @@ class Heap {
       if (chunk.for_child) chunk.for_child->replace(chunk.mapping);
       chunk.for_child.reset();
       chunk.inherited = true;
+      chunk.lent = false;  // The observers' locks may be held by threads that the child lacks.
       chunk.file_offset.reset();
     }
     with_room_.clear();
@@ -219,9 +256,13 @@ class Heap {
   std::mutex mutex_;
   SharedFile file_;
   std::uint64_t file_end_ = 0;
-  std::map<std::uintptr_t, Chunk> chunks_;                        // By address.
+  Chunks chunks_;
+  Chunks leaving_;  // Lent ones that the current call has released, still mapped.
   std::set<std::pair<std::uint64_t, std::uintptr_t>> with_room_;  // Slot size, chunk's address.
   std::vector<Chunk*> idle_;                                      // Oldest first.
+
+  std::mutex observers_mutex_;
+  std::vector<HeapObserver*> observers_;
 };
 
 }  // namespace
@@ -240,6 +281,12 @@ Result<void*> heap_allocate(std::uint64_t bytes, const Hints& hints) {
 Status heap_free(void* pointer) { return Heap::instance().free(pointer); }
 
 bool heap_contains(const void* pointer) { return Heap::instance().contains(pointer); }
+
+Bytes heap_lend(ConstBytes buffer) { return Heap::instance().lend(buffer); }
+
+void heap_add_observer(HeapObserver& observer) { Heap::instance().add_observer(observer); }
+
+void heap_remove_observer(HeapObserver& observer) { Heap::instance().remove_observer(observer); }
 
 std::optional<HeapChunk> heap_chunk_of(const void* address, std::uint64_t bytes) {
   return Heap::instance().describe(address_of(address), bytes);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bytes.hpp"
 #include "base/settings.hpp"
 #include "base/status.hpp"
 #include "memory/segment.hpp"
@@ -21,6 +22,21 @@ Status heap_free(void* pointer);
 
 // Whether `pointer` lies in the heap's memory, allocated or not.
 bool heap_contains(const void* pointer);
+
+// The allocation that holds all of `buffer`, or nothing. Observers will hear before its pages go.
+Bytes heap_lend(ConstBytes buffer);
+
+class HeapObserver {
+ public:
+  // Called by a thread that is in heap_free(), which holds none of the heap's locks but the one for
+  // its observers. heap_lend() no longer finds the memory.
+  virtual void releasing(ConstBytes memory) = 0;
+
+ protected:
+  ~HeapObserver() = default;
+};
+void heap_add_observer(HeapObserver& observer);
+void heap_remove_observer(HeapObserver& observer);
 
 // A mapped piece of the heap's file. Its place in the file is never used for another chunk, so a
 // peer's stale mapping cannot reach live data.

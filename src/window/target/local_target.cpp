@@ -8,6 +8,9 @@ LocalTarget::LocalTarget(Progress& progress, Responder& responder, std::uint64_t
                          ServedWindow served)
     : progress_(progress), responder_(responder), context_(context), served_(std::move(served)) {
   const EngineLock lock = progress_.engine().lock();
+  if (served_.memory.base != nullptr) {
+    progress_.engine().lasting().add(this, {served_.memory.base, served_.bytes});
+  }
   responder_.add(context_, served_);
 }
 
@@ -18,6 +21,7 @@ LocalTarget::~LocalTarget() {
   // These call into transports.
   registrations_.clear();
   served_.registered = {};
+  progress_.engine().lasting().remove_all(this);
 }
 
 Status LocalTarget::use_messages() {
@@ -36,8 +40,13 @@ Result<ByteString> LocalTarget::register_memory(TransportId transport) {
 Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overlap) {
   EngineLock lock = progress_.engine().lock();
   PLUMB_LET(overlaps, served_.regions.attach(address_of(base), bytes, may_overlap));
+  const Bytes memory(static_cast<std::byte*>(base), bytes);
+  progress_.engine().lasting().add(this, memory);
   // A program that frees memory without detaching it may have other pages there by now.
-  if (overlaps) deregister({address_of(base), bytes}, lock);
+  if (overlaps) {
+    progress_.engine().lasting().distrust(memory);
+    deregister({address_of(base), bytes}, lock);
+  }
   return overlaps;
 }
 
@@ -48,6 +57,7 @@ Status LocalTarget::detach(const void* base) {
   served_.control->generation.fetch_add(1, std::memory_order_release);
   responder_.drop_stranded_puts();
   deregister({address_of(base), bytes}, lock);
+  progress_.engine().lasting().remove(this, {pointer_to(address_of(base)), bytes});
   return {};
 }
 
