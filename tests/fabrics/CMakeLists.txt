@@ -20,11 +20,11 @@ target_link_libraries(orphan_plugin PRIVATE -Wl,--no-as-needed absent)
 set_target_properties(orphan_plugin PROPERTIES SKIP_BUILD_RPATH ON)
 
 # It lies in bin/, where a statically linked program finds the plugins unaided.
-add_executable(fabrics_test fabric_test.cpp loader_test.cpp)
+add_executable(fabrics_test fabric_test.cpp loader_test.cpp lock_limit_test.cpp)
 set_target_properties(fabrics_test PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
 target_compile_definitions(fabrics_test PRIVATE PLUMB_BAD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(fabrics_test PRIVATE transport_station GTest::gmock GTest::gtest_main)
+target_link_libraries(fabrics_test PRIVATE plumb_fabric transport_station GTest::gmock GTest::gtest_main)
 add_dependencies(fabrics_test plumb_ofi plumb_ucx old_plugin orphan_plugin)
 plumb_build_for(fabrics_test unit)
 
@@ -38,7 +38,7 @@ set(over_ofi_shm FI_PROVIDER=shm)
 set(over_ucx_tcp UCX_TLS=tcp)
 set(over_ucx_shm UCX_TLS=sm,self)
 
-fabric_unit_test(loading "Loader.*:*Loading*:*OnlyLoopback*")
+fabric_unit_test(loading "Loader.*:LockLimit.*:*Loading*:*OnlyLoopback*")
 fabric_unit_test(tcp "Each/*-*OnlyLoopback*" ${PLUMB_LOOPBACK_ONLY} ${over_ofi_rxm} ${over_ucx_tcp})
 
 plumb_add_plugin(demanding_plugin ofi "${CMAKE_CURRENT_BINARY_DIR}/demanding"
@@ -64,10 +64,29 @@ function(demanding_job name demands)
                                 "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding"
                     PRINTS "demanding provider: ${demands}" COUNTS ofi>0 shm=0 cma=0 tcp=0)
 endfunction()
-demanding_job(like_verbs local,virt_addr,allocated,prov_key,context)
+set(like_verbs local,virt_addr,allocated,prov_key,context)
+demanding_job(like_verbs ${like_verbs})
 demanding_job(like_cxi allocated,prov_key,endpoint)
 demanding_job(raw_keys raw,small)
-demanding_job(all local,virt_addr,allocated,prov_key,endpoint,raw,context2,small,fickle)
+demanding_job(all local,virt_addr,allocated,prov_key,endpoint,raw,context2,small,fickle,lists)
+
+add_executable(registration_test registration_test.cpp ../native/harness.cpp ../native/main.cpp)
+target_include_directories(registration_test PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(registration_test PRIVATE plumb::plumb GTest::gtest)
+set_target_properties(registration_test PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD ON)
+plumb_build_for(registration_test native)
+function(registration_job name filter demands)
+  plumb_native_test(NAME fabrics.registration.${name} RANKS 2
+                    COMMAND $<TARGET_FILE:registration_test> "--gtest_filter=${filter}"
+                    ENVIRONMENT PLUMB_TRANSPORTS=ofi,self ${over_ofi_rxm}
+                                PLUMB_TEST_DEMANDS=${like_verbs},${demands}
+                                "PLUMB_PLUGIN_PATH=${CMAKE_CURRENT_BINARY_DIR}/demanding"
+                    COUNTS ofi>0 shm=0 cma=0 tcp=0 ${ARGN})
+endfunction()
+registration_job(kept "-TightLimit.*" lists)
+set(one_notice_for_each_rank "(?s)\\A(?!(.*?slower route){3})")
+registration_job(tight "TightLimit.*" tight
+                 PRINTS "slower route.*ulimit -l unlimited" "${one_notice_for_each_rank}")
 
 # Jobs that end in a message.
 function(troubled_job name message)

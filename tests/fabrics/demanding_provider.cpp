@@ -5,6 +5,8 @@
 // PLUMB_TEST_DEMANDS lists the modes, and these habits:
 //   small    copies of at most kSmallCopy bytes
 //   fickle   refuses every third call, and reports completions in reverse
+//   lists    takes 4 segments at each end of a copy, and otherwise 1
+//   tight    refuses to hold more than 2.5 MiB registered
 //   cut_off  refuses every send, as rxm does while it cannot connect
 
 #include <dlfcn.h>
@@ -18,6 +20,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/report.hpp"
@@ -53,6 +56,8 @@ auto& under_way = *new std::map<void*, void*>;
 std::uint64_t demanded_modes() {
   return (demands("context") ? FI_CONTEXT : 0) | (demands("context2") ? FI_CONTEXT2 : 0);
 }
+
+std::size_t most_segments() { return demands("lists") ? 4 : 1; }
 
 Bytes reserved_part(void* context) {
   static const std::size_t kSize = demands("context2")  ? sizeof(fi_context2)
@@ -106,17 +111,26 @@ ssize_t checked_receive(fid_ep* endpoint, void* data, std::size_t bytes, void* d
 template <std::uint64_t kAccess>
 ssize_t checked_copy(fid_ep* endpoint, const fi_msg_rma* message, std::uint64_t flags) {
   static const bool kSmall = demands("small");
-  insist(message->iov_count == 1 && message->rma_iov_count == 1, "too many pieces");
-  insist(!kSmall || message->msg_iov->iov_len <= kSmallCopy, "a copy exceeds max_msg_size");
+  insist(message->iov_count <= most_segments() && message->rma_iov_count <= most_segments(),
+         "too many pieces");
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < message->iov_count; ++i) {
+    check_buffer(message->msg_iov[i], message->desc[i], kAccess);
+    bytes += message->msg_iov[i].iov_len;
+  }
+  insist(!kSmall || bytes <= kSmallCopy, "a copy exceeds max_msg_size");
   insist(kAccess == FI_READ || (flags & FI_DELIVERY_COMPLETE) != 0, "a put could not be flushed");
-  fi_rma_iov remote = *message->rma_iov;
-  remote.key = key_on_the_wire(remote.key);
+  std::vector<fi_rma_iov> remote(message->rma_iov, message->rma_iov + message->rma_iov_count);
+  for (fi_rma_iov& segment : remote) segment.key = key_on_the_wire(segment.key);
   fi_msg_rma plain = *message;
   plain.desc = nullptr;
-  plain.rma_iov = &remote;
+  plain.rma_iov = remote.data();
   const auto call = kAccess == FI_READ ? rma_calls.own.readmsg : rma_calls.own.writemsg;
-  return post(*message->msg_iov, *message->desc, kAccess, message->context,
-              [&] { return call(endpoint, &plain, flags); });
+  return post(*message->msg_iov, *message->desc, kAccess, message->context, [&] {
+    const ssize_t returned = call(endpoint, &plain, flags);
+    if (returned == 0) ++tally().copies;
+    return returned;
+  });
 }
 
 ssize_t checked_read(fid_cq* queue, void* buffer, std::size_t capacity) {
@@ -197,6 +211,7 @@ int fi_getinfo(std::uint32_t version, const char* node, const char* service, std
   for (fi_info* offer = returned == 0 ? *info : nullptr; offer != nullptr; offer = offer->next) {
     offer->mode |= demanded_modes();
     offer->domain_attr->mr_mode = region_modes;
+    offer->tx_attr->iov_limit = offer->tx_attr->rma_iov_limit = most_segments();
     if (demands("small")) offer->ep_attr->max_msg_size = kSmallCopy;
   }
   return returned;

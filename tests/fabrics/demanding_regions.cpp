@@ -1,5 +1,6 @@
 #include "tests/fabrics/demanding_regions.hpp"
 
+#include <dlfcn.h>
 #include <rdma/fi_errno.h>
 #include <sys/mman.h>
 
@@ -18,6 +19,7 @@ namespace {
 // A raw key ends in the provider's own, so one that is cut short is useless.
 constexpr std::size_t kRawKeyBytes = 24;
 constexpr std::size_t kRawKeyPadding = kRawKeyBytes - sizeof(std::uint64_t);
+constexpr std::size_t kTightBytes = 5 * kMiB / 2;
 
 struct Region {
   fid_mr face{};  // What the plugin holds.
@@ -56,6 +58,7 @@ int close_region(fid* face) {
   const Region& region = region_at(face);
   insist(region.uses == 0, "a region was closed while in use");
   const int returned = ::fi_close(&region.own->fid);
+  tally().registered_bytes -= region.memory.iov_len;
   regions.erase(face);
   return returned;
 }
@@ -120,6 +123,8 @@ int register_region(fid* domain, const void* data, std::size_t bytes, std::uint6
   insist(bytes > 0, "an empty region");
   insist(!in_mode(FI_MR_ALLOCATED) || is_mapped(data, bytes), "a region is not allocated");
 
+  if (demands("tight") && tally().registered_bytes + bytes > kTightBytes) return -FI_ENOMEM;
+
   auto region = std::make_unique<Region>();
   region->memory = {const_cast<void*>(data), bytes};
   region->access = access;
@@ -133,6 +138,8 @@ int register_region(fid* domain, const void* data, std::size_t bytes, std::uint6
   region->face.fid = {.fclass = FI_CLASS_MR, .context = context, .ops = &calls};
   region->face.key = FI_KEY_NOTAVAIL;
   if (!in_mode(FI_MR_ENDPOINT)) enable(*region);
+  ++tally().registrations;
+  tally().registered_bytes += bytes;
   *made = &region->face;
   regions[*made] = std::move(region);
   return 0;
@@ -154,6 +161,13 @@ void insist(bool holds, std::string_view complaint) {
   if (holds) return;
   report_line(fmt::format("demanding provider: {}", complaint));
   std::abort();
+}
+
+ProviderTally& tally() {
+  static ProviderTally unread;
+  static auto* const exported =
+      static_cast<ProviderTally*>(::dlsym(RTLD_DEFAULT, "plumb_test_tally"));
+  return exported != nullptr ? *exported : unread;
 }
 
 int demanded_region_modes() {

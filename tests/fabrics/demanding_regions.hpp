@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "tests/fabrics/tally.hpp"
+
 // The FI_MR_ modes of the demanding provider: local, virt_addr, allocated, prov_key, endpoint, raw.
 
 namespace plumb::core::demanding {
@@ -11,6 +13,8 @@ namespace plumb::core::demanding {
 std::string_view demand_list();
 bool demands(std::string_view name);
 void insist(bool holds, std::string_view complaint);
+
+ProviderTally& tally();
 
 int demanded_region_modes();
 void take_over_regions(fid_domain& domain);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "transports/fabric/pins.hpp"
 #include "transports/transport.hpp"
 
 // What a fabric's library must do for open_fabric_transport(): carry packets, reliably but in any
@@ -48,7 +49,7 @@ class Link {
 class PacketSink {
  public:
   // The packet lies at any address and is valid during the call only, which calls nothing of the
-  // fabric but register_memory().
+  // fabric but pins().expose().
   virtual void arrived(ConstBytes packet) = 0;
 
  protected:
@@ -63,7 +64,7 @@ class Fabric {
   virtual ConstBytes address() const = 0;
   virtual Status probe(ConstBytes address) const = 0;
   virtual Result<std::unique_ptr<Link>> link(ConstBytes address, bool same_node) = 0;
-  virtual Result<std::unique_ptr<Registration>> register_memory(Bytes memory) = 0;
+  virtual Pins& pins() = 0;
 
   // Where to write the next packet to send; empty while all are under way.
   virtual Bytes blank_packet() = 0;

@@ -19,6 +19,9 @@ constexpr std::chrono::microseconds kNapWhileSending{500};
 // How long a goodbye goes unanswered before a lifeline asks whether the peer is still there.
 constexpr std::chrono::milliseconds kGoodbyePatience{20};
 constexpr unsigned kPollsPerLifelinePoll = 1024;
+// After this many polls without a sleep, the fabric's descriptor leaves the set that sleepers
+// watch.
+constexpr unsigned kPollsWhileWatched = 256;
 // Enough to empty the fabric of what a lost peer sent.
 constexpr unsigned kPollsBeforeLoss = 4 * Channel::kCredit;
 
@@ -28,6 +31,7 @@ class FabricTransport final : public Transport, private PacketSink {
                   Descriptor events, Descriptor bell)
       : open_(open),
         settings_(context.settings),
+        lasting_(context.lasting),
         home_{.id = context.self},
         lifelines_(std::move(tcp)),
         events_(std::move(events)),
@@ -44,6 +48,7 @@ class FabricTransport final : public Transport, private PacketSink {
       PLUMB_LET(lifeline, lifelines_.transport().address(scope));
       PLUMB_LET(fabric, open_(scope, settings_));
       home_.entry = encode_entry({fabric->address(), lifeline});
+      fabric->pins().rely_on(lasting_);
       home_.fabric = std::move(fabric);
       scope_ = scope;
     }
@@ -80,7 +85,11 @@ class FabricTransport final : public Transport, private PacketSink {
   }
 
   Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override {
-    return home_.fabric->register_memory(memory);
+    return home_.fabric->pins().expose(memory);
+  }
+
+  void forget_memory(ConstBytes memory) override {
+    if (home_.fabric != nullptr) home_.fabric->pins().forget(memory);
   }
 
   Result<std::unique_ptr<RemoteMemory>> open_remote(const Contact& peer, ConstBytes key) override {
@@ -90,6 +99,7 @@ class FabricTransport final : public Transport, private PacketSink {
   bool poll(Receiver& receiver) override {
     if (home_.fabric == nullptr) return false;
     receiver_ = &receiver;
+    if (++polls_awake_ == kPollsWhileWatched && sleepers_ == 0) stop_waking_on(fabric_fd_);
     const bool woken = std::exchange(woken_by_traffic_, false);
     const bool worked = poll_fabric();
     if (++polls_ >= kPollsPerLifelinePoll && (!worked || polls_ >= 2 * kPollsPerLifelinePoll)) {
@@ -105,8 +115,12 @@ class FabricTransport final : public Transport, private PacketSink {
     const auto shorten = [&sleep](std::chrono::microseconds limit) {
       sleep.limit = std::min(limit, sleep.limit.value_or(limit));
     };
+    Pins& pins = home_.fabric->pins();
+    pins.release_unmapped();
+    const Sleep of_fabric = home_.fabric->prepare_to_sleep();
+    fabric_fd_ = of_fabric.fd;
     for (const Sleep& part :
-         {home_.fabric->prepare_to_sleep(), lifelines_.transport().prepare_to_sleep()}) {
+         {of_fabric, lifelines_.transport().prepare_to_sleep(), Sleep{.fd = pins.bell()}}) {
       if (part.limit) shorten(*part.limit);
       if (!wake_on(part.fd)) shorten(kNapWhileSending);
     }
@@ -116,7 +130,13 @@ class FabricTransport final : public Transport, private PacketSink {
     return sleep;
   }
 
+  // The thread that polled is going to sleep, and may leave a copy to the others.
+  void set_polling(bool polling) override {
+    if (!polling && home_.fabric != nullptr) note_attempt(/*refused=*/false);
+  }
+
   void woke() override {
+    polls_awake_ = 0;
     if (lifeline_sleepers_ > 0) {
       --lifeline_sleepers_;
       lifelines_.transport().woke();
@@ -195,7 +215,11 @@ class FabricTransport final : public Transport, private PacketSink {
         key_ = ByteString();
       }
       Result<std::size_t> started = remote_->start(direction, pieces);
-      owner_.note_attempt(/*refused=*/started.ok() && *started < pieces.size());
+      // A short copy that was taken needs nobody's help before the thread that waits for it comes.
+      const bool refused = started.ok() && *started < pieces.size();
+      if (refused || pieces.size() != 1 || pieces[0].bytes > kPacketBytes) {
+        owner_.note_attempt(refused);
+      }
       return started;
     }
 
@@ -204,7 +228,7 @@ class FabricTransport final : public Transport, private PacketSink {
       PLUMB_LET(settled, remote_->settle());
       if (settled) return true;
       PLUMB_TRY(channel_.failure());
-      owner_.note_attempt(/*refused=*/false);
+      if (!owner_.is_sending()) owner_.note_attempt(/*refused=*/true);
       return false;
     }
 
@@ -232,6 +256,11 @@ class FabricTransport final : public Transport, private PacketSink {
   void note_attempt(bool refused) {
     refused_ |= refused;
     if (sleeps_deeply_ && (refused || is_sending())) wake_sleepers();
+  }
+
+  // Each set that holds a descriptor costs the kernel a wake-up at every packet.
+  void stop_waking_on(int fd) {
+    if (std::erase(wakers_, fd) > 0) ::epoll_ctl(events_.get(), EPOLL_CTL_DEL, fd, nullptr);
   }
 
   void wake_sleepers() {
@@ -274,6 +303,7 @@ class FabricTransport final : public Transport, private PacketSink {
 
   void poll_lifelines() {
     polls_ = 0;
+    home_.fabric->pins().release_unmapped();
     for (const auto& [id, why] : lifelines_.poll()) lose(partner(id), why);
   }
 
@@ -298,6 +328,7 @@ class FabricTransport final : public Transport, private PacketSink {
 
   OpenFabric open_;
   const Settings& settings_;
+  const LastingMemory* lasting_;
   Home home_;  // Its fabric opens with the first address, when the scope is known.
   Scope scope_ = Scope::node;
   Lifelines lifelines_;
@@ -310,6 +341,8 @@ class FabricTransport final : public Transport, private PacketSink {
   Descriptor events_;  // An epoll set of wakers_.
   Descriptor bell_;
   std::vector<int> wakers_;
+  int fabric_fd_ = -1;
+  unsigned polls_awake_ = 0;  // Since a sleep ended.
   unsigned sleepers_ = 0;
   unsigned lifeline_sleepers_ = 0;
   bool sleeps_deeply_ = false;  // Some thread does, for longer than a nap.

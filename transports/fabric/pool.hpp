@@ -28,6 +28,7 @@ class Pool {
   }
   void give_back(T* object) { free_.push_back(object); }
 
+  std::size_t left() const { return free_.size(); }
   bool any_out() const { return free_.size() < kCount; }
   std::span<T> all() { return *objects_; }
 

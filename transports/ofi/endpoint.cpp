@@ -3,7 +3,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "wire/codec.hpp"
 
@@ -13,6 +13,13 @@ namespace {
 // For a provider that has no descriptor to sleep on.
 constexpr std::chrono::microseconds kPollingInterval{200};
 constexpr std::size_t kCompletionsPerPoll = 16;
+// rxm and efa register their pools of buffers at the first traffic.
+constexpr std::uint64_t kProviderPinnedBytes = 48 * kMiB;
+
+// These hand out a descriptor that only a thread which polls would signal.
+bool has_mute_descriptor(const fi_info& info) {
+  return std::string_view(info.fabric_attr->prov_name).starts_with("psm");
+}
 
 // Calls a function of libfabric that makes an object, and takes the object.
 template <class Object, class Call>
@@ -39,6 +46,7 @@ Result<std::unique_ptr<fabric::Fabric>> Endpoint::open(Scope scope, const Settin
 Endpoint::~Endpoint() {
   // Buffers stay registered while receives are posted, unless the regions hang on the endpoint.
   if ((info_->domain_attr->mr_mode & FI_MR_ENDPOINT) == 0) endpoint_.reset();
+  operations_.drop_pins();
 }
 
 Status Endpoint::start() {
@@ -62,17 +70,22 @@ Status Endpoint::start() {
   PLUMB_TRY(read_own_name());
 
   registrar_ = Registrar(*info_, *domain_, *endpoint);
-  if (registrar_.wants_local_regions()) {
-    PLUMB_LET(region, registrar_.make_region(std::as_writable_bytes(packets_.all()),
-                                             FI_SEND | FI_RECV | FI_READ | FI_WRITE));
-    packet_region_ = std::move(region);
-    packet_descriptor_ = ::fi_mr_desc(packet_region_.get());
+  constexpr std::size_t kMost = fabric::Segments::kMost;
+  limits_ = {.local_segments = std::clamp<std::size_t>(info_->tx_attr->iov_limit, 1, kMost),
+             .remote_segments = std::clamp<std::size_t>(info_->tx_attr->rma_iov_limit, 1, kMost),
+             .bytes = info_->ep_attr->max_msg_size,
+             .needs_pins = registrar_.wants_local_regions()};
+  if (limits_.needs_pins) {
+    PLUMB_LET(pin, pins_.pin_packets(std::as_writable_bytes(operations_.packets().all())));
+    packet_pin_ = std::move(pin);
+    packet_descriptor_ = packet_pin_->descriptor();
   }
   for (PostedOperation& receive : receives_) {
-    receive.packet = packets_.take();
+    receive.held.packet = operations_.packets().take();
     unposted_.push_back(&receive);
   }
-  return post_receives();
+  PLUMB_TRY(post_receives());
+  return pins_.fit_into_limit(kProviderPinnedBytes);
 }
 
 Status Endpoint::open_queue() {
@@ -85,7 +98,8 @@ Status Endpoint::open_queue() {
       return ::fi_cq_open(domain_.get(), &attributes, made, nullptr);
     });
   };
-  if (open_with(FI_WAIT_FD).ok() && ::fi_control(&queue_->fid, FI_GETWAIT, &wait_fd_) == 0) {
+  if (!has_mute_descriptor(*info_) && open_with(FI_WAIT_FD).ok() &&
+      ::fi_control(&queue_->fid, FI_GETWAIT, &wait_fd_) == 0) {
     return {};
   }
   wait_fd_ = -1;
@@ -135,7 +149,7 @@ Result<std::unique_ptr<fabric::Link>> Endpoint::link(ConstBytes address, bool /*
 Status Endpoint::post_receives() {
   while (!unposted_.empty()) {
     PostedOperation* receive = unposted_.back();
-    const ssize_t returned = ::fi_recv(endpoint_.get(), receive->packet, fabric::kPacketBytes,
+    const ssize_t returned = ::fi_recv(endpoint_.get(), receive->held.packet, fabric::kPacketBytes,
                                        packet_descriptor_, FI_ADDR_UNSPEC, receive);
     if (returned == -FI_EAGAIN) break;
     PLUMB_TRY(outcome("fi_recv", returned));
@@ -144,50 +158,43 @@ Status Endpoint::post_receives() {
   return {};
 }
 
-Bytes Endpoint::blank_packet() {
-  if (operations_.next() == nullptr || packets_.next() == nullptr) return {};
-  return packets_.next()->bytes;
-}
-
 Result<bool> Endpoint::send(fi_addr_t peer, std::size_t bytes, const fabric::BatchPtr& batch) {
-  PostedOperation& operation = *operations_.take();
-  operation.packet = packets_.take();
-  const ssize_t returned =
-      ::fi_send(endpoint_.get(), operation.packet, bytes, packet_descriptor_, peer, &operation);
+  PostedOperation& operation = operations_.begin_send();
+  const ssize_t returned = ::fi_send(endpoint_.get(), operation.held.packet, bytes,
+                                     packet_descriptor_, peer, &operation);
   return note_posted("fi_send", returned, operation, batch);
 }
 
-Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t peer,
-                            const fi_rma_iov& remote, const fabric::BatchPtr& batch) {
-  const bool puts = direction == Direction::put;
-  const bool staged = registrar_.wants_local_regions() && remote.len <= fabric::kPacketBytes;
-  if (operations_.next() == nullptr || (staged && packets_.next() == nullptr)) return false;
-
-  // Registrations are never cached, so none can outlive the memory that it names.
-  PostedOperation& operation = *operations_.next();
-  iovec buffer{local, remote.len};
-  void* descriptor = nullptr;
-  if (staged) {
-    operation.packet = packets_.take();
-    buffer.iov_base = operation.packet;
-    descriptor = packet_descriptor_;
-    if (puts) std::memcpy(operation.packet, local, remote.len);
-    if (!puts) operation.result = {local, remote.len};
-  } else if (registrar_.wants_local_regions()) {
-    PLUMB_LET(region, registrar_.make_region({local, remote.len}, puts ? FI_WRITE : FI_READ));
-    operation.region = std::move(region);
-    descriptor = ::fi_mr_desc(operation.region.get());
+Result<bool> Endpoint::copy(const fabric::Copy& copy, fi_addr_t peer, const RemoteRegion& region,
+                            const fabric::BatchPtr& batch) {
+  PostedOperation* const begun = operations_.begin_copy(copy);
+  if (begun == nullptr) return false;
+  PostedOperation& operation = *begun;
+  fi_msg_rma message{.msg_iov = operation.local.data(),
+                     .desc = operation.descriptors.data(),
+                     .iov_count = 0,
+                     .addr = peer,
+                     .rma_iov = operation.remote.data(),
+                     .rma_iov_count = 0,
+                     .context = &operation,
+                     .data = 0};
+  const auto add_local = [&](void* data, std::size_t bytes, void* descriptor) {
+    operation.descriptors[message.iov_count] = descriptor;
+    operation.local[message.iov_count++] = {data, bytes};
+  };
+  if (copy.staged) {
+    add_local(operation.held.packet, copy.bytes, packet_descriptor_);
+  } else {
+    void* const descriptor = copy.pin != nullptr ? copy.pin->descriptor() : nullptr;
+    for (const auto& [address, bytes] : copy.local.all()) {
+      add_local(pointer_to(address), bytes, descriptor);
+    }
   }
-  operations_.take();
+  for (const auto& [address, bytes] : copy.remote.all()) {
+    operation.remote[message.rma_iov_count++] = {region.target_of(address), bytes, region.key()};
+  }
 
-  const fi_msg_rma message{.msg_iov = &buffer,
-                           .desc = &descriptor,
-                           .iov_count = 1,
-                           .addr = peer,
-                           .rma_iov = &remote,
-                           .rma_iov_count = 1,
-                           .context = &operation,
-                           .data = 0};
+  const bool puts = copy.direction == Direction::put;
   // A weaker completion would say that the data has arrived, but not that it is visible.
   const ssize_t returned =
       puts ? ::fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
@@ -198,11 +205,10 @@ Result<bool> Endpoint::copy(Direction direction, std::byte* local, fi_addr_t pee
 Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned,
                                    PostedOperation& operation, const fabric::BatchPtr& batch) {
   if (returned == 0) {
-    operation.batch = batch;
-    ++batch->pending;
+    operations_.posted(operation, batch);
     return true;
   }
-  release(operation);
+  operations_.cancel(operation);
   switch (-returned) {
     case FI_EAGAIN:
       return false;
@@ -219,21 +225,6 @@ Result<bool> Endpoint::note_posted(std::string_view call, ssize_t returned,
   }
 }
 
-void Endpoint::release(PostedOperation& operation) {
-  if (operation.packet != nullptr) packets_.give_back(operation.packet);
-  operation = {};
-  operations_.give_back(&operation);
-}
-
-void Endpoint::complete(PostedOperation& operation, const Status& status) {
-  // A RemoteMemory that has ended no longer keeps its buffers.
-  if (status.ok() && !operation.result.empty() && !operation.batch->abandoned) {
-    std::memcpy(operation.result.data(), operation.packet, operation.result.size());
-  }
-  operation.batch->end(status);
-  release(operation);
-}
-
 Status Endpoint::take_error() {
   fi_cq_err_entry error{};
   const ssize_t returned = ::fi_cq_readerr(queue_.get(), &error, 0);
@@ -242,10 +233,11 @@ Status Endpoint::take_error() {
   // Without a context it concerns a connection, whose operations each get an error of their own.
   auto* operation = static_cast<PostedOperation*>(error.op_context);
   if (operation == nullptr) return {};
-  if (operation->batch == nullptr) {
+  if (operation->held.batch == nullptr) {
     unposted_.push_back(operation);  // Its sender died in mid-packet, which a lifeline will show.
   } else {
-    complete(*operation, fabric::broken_link("libfabric", ::fi_strerror(std::abs(error.err))));
+    operations_.end(*operation,
+                    fabric::broken_link("libfabric", ::fi_strerror(std::abs(error.err))));
   }
   return {};
 }
@@ -260,10 +252,10 @@ Result<bool> Endpoint::poll(fabric::PacketSink& sink) {
   }
   for (ssize_t i = 0; i < count; ++i) {
     auto& operation = *static_cast<PostedOperation*>(entries[i].op_context);
-    if (operation.batch != nullptr) {
-      complete(operation, {});
+    if (operation.held.batch != nullptr) {
+      operations_.end(operation, {});
     } else {
-      sink.arrived(ConstBytes(operation.packet->bytes).first(entries[i].len));
+      sink.arrived(ConstBytes(operation.held.packet->bytes).first(entries[i].len));
       unposted_.push_back(&operation);
     }
   }

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "transports/fabric/fabric.hpp"
-#include "transports/fabric/pool.hpp"
+#include "transports/fabric/operations.hpp"
 #include "transports/ofi/provider.hpp"
 #include "transports/ofi/region.hpp"
 
@@ -23,19 +23,17 @@ class Endpoint final : public fabric::Fabric {
   ConstBytes address() const override { return address_; }
   Status probe(ConstBytes address) const override { return name_in(address).status(); }
   Result<std::unique_ptr<fabric::Link>> link(ConstBytes address, bool same_node) override;
-  Result<std::unique_ptr<Registration>> register_memory(Bytes memory) override {
-    return registrar_.register_memory(memory);
-  }
-  Bytes blank_packet() override;
+  fabric::Pins& pins() override { return pins_; }
+  Bytes blank_packet() override { return operations_.blank_packet(); }
   Result<bool> poll(fabric::PacketSink& sink) override;
-  bool has_operations() const override { return operations_.any_out(); }
+  bool has_operations() const override { return operations_.any_under_way(); }
   Sleep prepare_to_sleep() override;
 
   // For links. False is back-pressure.
   Result<bool> send(fi_addr_t peer, std::size_t bytes, const fabric::BatchPtr& batch);
-  Result<bool> copy(Direction direction, std::byte* local, fi_addr_t peer, const fi_rma_iov& remote,
+  Result<bool> copy(const fabric::Copy& copy, fi_addr_t peer, const RemoteRegion& region,
                     const fabric::BatchPtr& batch);
-  std::size_t largest_copy() const { return info_->ep_attr->max_msg_size; }
+  const fabric::CopyLimits& limits() const { return limits_; }
   const Registrar& registrar() const { return registrar_; }
 
  private:
@@ -44,11 +42,13 @@ class Endpoint final : public fabric::Fabric {
   // Its address is the context of a call.
   struct PostedOperation {
     fi_context2 reserved{};  // Comes first: under FI_CONTEXT and FI_CONTEXT2 it is the provider's.
-    fabric::BatchPtr batch;  // Null for a receive.
-    fabric::Packet* packet = nullptr;
-    Bytes result;          // Where a get that was staged in the packet belongs.
-    Owned<fid_mr> region;  // Of the program's buffer, for this operation only.
+    fabric::Held held;       // Without a batch for a receive.
+    // opx may read a copy's lists until it completes.
+    std::array<iovec, fabric::Segments::kMost> local{};
+    std::array<void*, fabric::Segments::kMost> descriptors{};
+    std::array<fi_rma_iov, fabric::Segments::kMost> remote{};
   };
+  using Operations = fabric::Operations<PostedOperation, fabric::kSendPackets + kReceivePackets>;
 
   Status start();
   Status open_queue();
@@ -58,24 +58,23 @@ class Endpoint final : public fabric::Fabric {
   Status post_receives();
   Result<bool> note_posted(std::string_view call, ssize_t returned, PostedOperation& operation,
                            const fabric::BatchPtr& batch);
-  void release(PostedOperation& operation);
-  void complete(PostedOperation& operation, const Status& status);
   Status take_error();
 
   Info info_;
   ByteString address_;
-  fabric::Pool<fabric::Packet, fabric::kSendPackets + kReceivePackets> packets_;
+  fabric::CopyLimits limits_;
+  Operations operations_;
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
   Owned<fid_cq> queue_;
   Owned<fid_av> peers_;
   Owned<fid_ep> endpoint_;
   Registrar registrar_;
-  Owned<fid_mr> packet_region_;
+  fabric::Pins pins_{registrar_};
+  fabric::PinPtr packet_pin_;
   void* packet_descriptor_ = nullptr;
   int wait_fd_ = -1;
 
-  fabric::Pool<PostedOperation, fabric::kMaxOperations> operations_;
   std::array<PostedOperation, kReceivePackets> receives_;
   std::vector<PostedOperation*> unposted_;  // Of receives_.
 };

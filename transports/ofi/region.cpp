@@ -9,16 +9,12 @@
 namespace plumb::core::ofi {
 namespace {
 
-class RegionRegistration final : public Registration {
- public:
-  RegionRegistration(Owned<fid_mr> region, ByteString key)
-      : region_(std::move(region)), key_(std::move(key)) {}
-  ByteString key() const override { return key_; }
-
- private:
-  Owned<fid_mr> region_;
-  ByteString key_;
-};
+std::uint64_t access_for(fabric::PinUse use) {
+  constexpr std::uint64_t kLocal = FI_READ | FI_WRITE;
+  if (use == fabric::PinUse::source) return FI_WRITE;
+  if (use == fabric::PinUse::packets) return kLocal | FI_SEND | FI_RECV;
+  return use == fabric::PinUse::exposed ? kLocal | FI_REMOTE_READ | FI_REMOTE_WRITE : kLocal;
+}
 
 Result<std::vector<std::uint8_t>> raw_key_of(fid_mr& region, std::uint64_t& base) {
   std::vector<std::uint8_t> key(sizeof(std::uint64_t));
@@ -36,26 +32,32 @@ RemoteRegion::~RemoteRegion() {
   if (mapped_in_ != nullptr) ::fi_mr_unmap_key(mapped_in_, key_);
 }
 
-Result<Owned<fid_mr>> Registrar::make_region(Bytes memory, std::uint64_t access) {
+Result<fabric::Pinner::Handle> Registrar::pin(Bytes memory, fabric::PinUse use) {
+  const std::uint64_t access = access_for(use);
   fid_mr* made = nullptr;
   int returned = 0;
   do {  // The key can be in use once the count has wrapped.
     returned = ::fi_mr_reg(domain_, memory.data(), memory.size(), access, /*offset=*/0, ++last_key_,
                            /*flags=*/0, &made, nullptr);
   } while (returned == -FI_ENOKEY && !has(FI_MR_PROV_KEY));
-  PLUMB_TRY(outcome("fi_mr_reg", returned));
+  // The kernel's answer where the limit on locked memory is 0.
+  PLUMB_TRY(outcome("fi_mr_reg", returned == -EPERM ? -FI_ENOMEM : returned));
   Owned<fid_mr> region(made);
   if (has(FI_MR_ENDPOINT)) {
     PLUMB_TRY(outcome("fi_mr_bind", ::fi_mr_bind(made, &endpoint_->fid, 0)));
     PLUMB_TRY(outcome("fi_mr_enable", ::fi_mr_enable(made)));
   }
-  return region;
+  return Handle{region.release(), ::fi_mr_desc(made)};
+}
+
+void Registrar::unpin(Handle handle, Bytes /*memory*/) {
+  CloseObject()(static_cast<fid_mr*>(handle.region));
 }
 
 // The key holds the memory's address, the number by which copies name its first byte, and the
 // provider's key.
-Result<std::unique_ptr<Registration>> Registrar::register_memory(Bytes memory) {
-  PLUMB_LET(region, make_region(memory, FI_REMOTE_READ | FI_REMOTE_WRITE));
+Result<ByteString> Registrar::key_of(Handle handle, Bytes memory) {
+  auto* const region = static_cast<fid_mr*>(handle.region);
   const std::uint64_t address = address_of(memory.data());
   std::uint64_t base = has(FI_MR_VIRT_ADDR) ? address : 0;
   WireWriter key;
@@ -63,9 +65,9 @@ Result<std::unique_ptr<Registration>> Registrar::register_memory(Bytes memory) {
     PLUMB_LET(raw, raw_key_of(*region, base));
     key.put(address).put(base).put_bytes(std::as_bytes(std::span(raw)));
   } else {
-    key.put(address).put(base).put(::fi_mr_key(region.get()));
+    key.put(address).put(base).put(::fi_mr_key(region));
   }
-  return std::make_unique<RegionRegistration>(std::move(region), key.take());
+  return key.take();
 }
 
 Status Registrar::import(ConstBytes key, RemoteRegion& region) const {

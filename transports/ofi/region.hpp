@@ -3,6 +3,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+#include "transports/fabric/pins.hpp"
 #include "transports/ofi/provider.hpp"
 
 // Memory registration, in whichever way the provider's FI_MR_ bits ask for.
@@ -27,7 +28,7 @@ class RemoteRegion {
   fid_domain* mapped_in_ = nullptr;  // Set for a raw key.
 };
 
-class Registrar {
+class Registrar final : public fabric::Pinner {
  public:
   Registrar() = default;
   Registrar(const fi_info& info, fid_domain& domain, fid_ep& endpoint)
@@ -35,8 +36,9 @@ class Registrar {
 
   bool wants_local_regions() const { return has(FI_MR_LOCAL); }
 
-  Result<Owned<fid_mr>> make_region(Bytes memory, std::uint64_t access);
-  Result<std::unique_ptr<Registration>> register_memory(Bytes memory);
+  Result<Handle> pin(Bytes memory, fabric::PinUse use) override;
+  void unpin(Handle handle, Bytes memory) override;
+  Result<ByteString> key_of(Handle handle, Bytes memory) override;
   // `key` is a peer's Registration::key().
   Status import(ConstBytes key, RemoteRegion& region) const;
 

@@ -1,46 +1,38 @@
+#include "transports/fabric/planned_memory.hpp"
 #include "transports/ucx/worker.hpp"
 
 namespace plumb::core::ucx {
 namespace {
 
-class KeyedMemory final : public RemoteMemory {
+class KeyedMemory final : public fabric::PlannedMemory {
  public:
   KeyedMemory(Worker& worker, ucp_ep_h peer, ucp_rkey_h key)
-      : worker_(worker), peer_(peer), key_(key) {}
+      : PlannedMemory(worker.pins(), worker.limits()), worker_(worker), peer_(peer), key_(key) {}
   KeyedMemory(const KeyedMemory&) = delete;
   KeyedMemory& operator=(const KeyedMemory&) = delete;
   ~KeyedMemory() override {
     // Copies to a dead peer never end and still refer to the key, which then goes with the worker.
-    if (batch_->pending == 0) ::ucp_rkey_destroy(key_);
-  }
-
-  Result<std::size_t> start(Direction direction, std::span<const CopyPiece> pieces) override {
-    PLUMB_TRY(batch_->failure);
-    std::size_t started = 0;
-    for (; started < pieces.size(); ++started) {
-      PLUMB_LET(posted, worker_.copy(direction, pieces[started], peer_, key_, batch_));
-      if (!posted) break;
-      unflushed_ |= direction == Direction::put;
-    }
-    return started;
-  }
-
-  Result<bool> settle() override {
-    // A get is done when it completes, but a put has then only left its buffer.
-    if (unflushed_) {
-      PLUMB_LET(posted, worker_.flush(peer_, batch_));
-      unflushed_ = !posted;
-    }
-    if (unflushed_ || batch_->pending > 0) return false;
-    PLUMB_TRY(batch_->failure);
-    return true;
+    if (batch()->pending == 0) ::ucp_rkey_destroy(key_);
   }
 
  private:
+  Result<bool> post(const fabric::Copy& copy) override {
+    PLUMB_LET(posted, worker_.copy(copy, peer_, key_, batch()));
+    // A get is done when it completes, but a put has then only left its buffer.
+    unflushed_ |= posted && copy.direction == Direction::put;
+    return posted;
+  }
+
+  Result<bool> flush() override {
+    if (!unflushed_) return true;
+    PLUMB_LET(posted, worker_.flush(peer_, batch()));
+    unflushed_ = !posted;
+    return posted;
+  }
+
   Worker& worker_;
   ucp_ep_h peer_;
   ucp_rkey_h key_;
-  fabric::BatchPtr batch_ = std::make_shared<fabric::Batch>();
   bool unflushed_ = false;
 };
 

@@ -1,55 +1,27 @@
 #include "transports/ucx/worker.hpp"
 
+#include <algorithm>
+
 namespace plumb::core::ucx {
 namespace {
 
 constexpr unsigned kPacketHandler = 0;
-
-ByteString copy_of(const void* data, std::size_t size) {
-  const auto* bytes = static_cast<const std::byte*>(data);
-  return {bytes, bytes + size};
-}
-
-class RegisteredMemory final : public Registration {
- public:
-  RegisteredMemory(ucp_context_h context, ucp_mem_h memory) : context_(context), memory_(memory) {}
-  RegisteredMemory(const RegisteredMemory&) = delete;
-  RegisteredMemory& operator=(const RegisteredMemory&) = delete;
-  ~RegisteredMemory() override { ::ucp_mem_unmap(context_, memory_); }
-
-  Status pack_key() {
-    void* packed = nullptr;
-    std::size_t size = 0;
-    PLUMB_TRY(outcome("ucp_rkey_pack", ::ucp_rkey_pack(context_, memory_, &packed, &size)));
-    key_ = copy_of(packed, size);
-    ::ucp_rkey_buffer_release(packed);
-    return {};
-  }
-
-  ByteString key() const override { return key_; }
-
- private:
-  ucp_context_h context_;
-  ucp_mem_h memory_;
-  ByteString key_;
-};
+// The pools of a worker on one card. With its defaults, UCX 1.13 takes 75 MiB for one peer.
+constexpr std::uint64_t kLibraryPinnedBytes = 96 * kMiB;
 
 }  // namespace
-
-Status outcome(std::string_view call, ucs_status_t status) {
-  if (status == UCS_OK) return {};
-  const Code other = status == UCS_ERR_UNREACHABLE ? Code::unreachable : Code::system;
-  return fail(
-      status == UCS_ERR_NO_MEMORY ? Code::no_memory : other,
-      "{}: {}; compare UCX_TLS and UCX_NET_DEVICES with `ucx_info -d`, and check `ulimit -l`", call,
-      ::ucs_status_string(status));
-}
 
 Result<std::unique_ptr<fabric::Fabric>> Worker::open(Scope scope, const Settings& /*settings*/) {
   auto worker = std::make_unique<Worker>();
   PLUMB_TRY(worker->make_context(scope));
+  if (worker->limits_.needs_pins) PLUMB_TRY(worker->pin_packets());
   PLUMB_TRY(worker->make_worker());
   return worker;
+}
+
+Worker::~Worker() {
+  worker_.reset();  // Completes operations.
+  operations_.drop_pins();
 }
 
 Status Worker::make_context(Scope scope) {
@@ -63,10 +35,17 @@ Status Worker::make_context(Scope scope) {
   ucp_params_t wanted{};
   wanted.field_mask = UCP_PARAM_FIELD_FEATURES;
   wanted.features = UCP_FEATURE_RMA | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
-  ucp_context_h context = nullptr;
-  PLUMB_TRY(outcome("ucp_init", ::ucp_init(&wanted, read, &context)));
-  context_.reset(context);
-  return {};
+  // UCX would register a local buffer itself, but anew for each copy, and fail if it could not.
+  limits_.needs_pins = scope == Scope::network && has_rdma_hardware();
+  return outcome("ucp_init", registrar_.start(wanted, *read, limits_.needs_pins));
+}
+
+Status Worker::pin_packets() {
+  const Bytes packets = std::as_writable_bytes(operations_.packets().all());
+  PLUMB_LET(pin, pins_.pin_packets(packets));
+  packet_pin_ = std::move(pin);
+  const std::uint64_t cards = std::max<std::uint64_t>(pins_.pinned_by_kernel() / packets.size(), 1);
+  return pins_.fit_into_limit(cards * kLibraryPinnedBytes, cards);
 }
 
 Status Worker::make_worker() {
@@ -74,13 +53,15 @@ Status Worker::make_worker() {
   wanted.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   wanted.thread_mode = UCS_THREAD_MODE_SERIALIZED;
   ucp_worker_h worker = nullptr;
-  PLUMB_TRY(outcome("ucp_worker_create", ::ucp_worker_create(context_.get(), &wanted, &worker)));
+  PLUMB_TRY(
+      outcome("ucp_worker_create", ::ucp_worker_create(registrar_.context(), &wanted, &worker)));
   worker_.reset(worker);
 
   ucp_worker_attr_t granted{};
   granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE | UCP_WORKER_ATTR_FIELD_ADDRESS;
   PLUMB_TRY(outcome("ucp_worker_query", ::ucp_worker_query(worker, &granted)));
-  address_ = copy_of(granted.address, granted.address_length);
+  const auto* address = static_cast<const std::byte*>(static_cast<const void*>(granted.address));
+  address_.assign(address, address + granted.address_length);
   ::ucp_worker_release_address(worker, granted.address);
   if (granted.thread_mode == UCS_THREAD_MODE_SINGLE) {
     return fail(Code::unreachable, "this UCX serves only one thread; build it with --enable-mt");
@@ -101,95 +82,84 @@ Status Worker::make_worker() {
 Result<std::unique_ptr<fabric::Link>> Worker::link(ConstBytes address, bool same_node) {
   const ByteString aligned(address.begin(), address.end());
   ucp_ep_params_t wanted{};
-  wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+  wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER;
   wanted.address = static_cast<const ucp_address_t*>(static_cast<const void*>(aligned.data()));
-  // Without this mode a NIC's error is fatal; with it, UCX rules out its shared memory.
-  if (!same_node) {
-    wanted.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
-    wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    wanted.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};  // Each operation fails too.
-  }
+  // In the mode for failing peers, UCX rules out its shared memory.
+  wanted.err_mode = same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+  // Without a handler a NIC's error is fatal, and UCX uses the NIC within a node too. It has
+  // nothing to do, since operations and lifelines report the failure.
+  wanted.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};
   ucp_ep_h peer = nullptr;
   PLUMB_TRY(outcome("ucp_ep_create", ::ucp_ep_create(worker_.get(), &wanted, &peer)));
   return make_link(*this, peer);
 }
 
-Result<std::unique_ptr<Registration>> Worker::register_memory(Bytes memory) {
-  ucp_mem_map_params_t wanted{};
-  wanted.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-  wanted.address = memory.data();
-  wanted.length = memory.size();
-  ucp_mem_h mapped = nullptr;
-  PLUMB_TRY(outcome("ucp_mem_map", ::ucp_mem_map(context_.get(), &wanted, &mapped)));
-  auto registration = std::make_unique<RegisteredMemory>(context_.get(), mapped);
-  PLUMB_TRY(registration->pack_key());
-  return registration;
-}
-
-Bytes Worker::blank_packet() {
-  if (operations_.next() == nullptr || packets_.next() == nullptr) return {};
-  return packets_.next()->bytes;
-}
-
-ucp_request_param_t Worker::next_request() const {
+ucp_request_param_t Worker::request_for(PostedRequest& operation, const fabric::PinPtr& pin) {
+  operation.owner = this;
   ucp_request_param_t request{};
   request.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
   request.cb.send = on_completion;
-  request.user_data = operations_.next();
+  request.user_data = &operation;
+  if (pin != nullptr) {
+    request.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+    request.memh = static_cast<ucp_mem_h>(pin->descriptor());
+  }
   return request;
 }
 
 Result<bool> Worker::track(std::string_view call, ucs_status_ptr_t request,
-                           const fabric::BatchPtr& batch) {
-  if (request == nullptr) return true;  // Done already, and no callback follows.
+                           PostedRequest& operation, const fabric::BatchPtr& batch) {
   if (UCS_PTR_IS_ERR(request)) {
+    operations_.cancel(operation);
     const ucs_status_t status = UCS_PTR_STATUS(request);
     return status == UCS_ERR_NO_MEMORY ? outcome(call, status)
                                        : fabric::broken_link("UCX", ::ucs_status_string(status));
   }
-  *operations_.take() = {.owner = this, .batch = batch};
-  ++batch->pending;
+  operations_.posted(operation, batch);
+  if (request == nullptr) operations_.end(operation, {});  // Done already: no callback follows.
   return true;
 }
 
 Result<bool> Worker::send(ucp_ep_h peer, std::size_t bytes, const fabric::BatchPtr& batch) {
-  PostedRequest* const operation = operations_.next();
-  ucp_request_param_t request = next_request();
+  PostedRequest& operation = operations_.begin_send();
+  ucp_request_param_t request = request_for(operation, packet_pin_);
   request.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   request.flags = UCP_AM_SEND_FLAG_EAGER;
-  Result<bool> went = track(
-      "ucp_am_send_nbx",
-      ::ucp_am_send_nbx(peer, kPacketHandler, nullptr, 0, packets_.next(), bytes, &request), batch);
-  if (operation->batch != nullptr) operation->packet = packets_.take();
-  return went;
+  ucs_status_ptr_t sent =
+      ::ucp_am_send_nbx(peer, kPacketHandler, nullptr, 0, operation.held.packet, bytes, &request);
+  return track("ucp_am_send_nbx", sent, operation, batch);
 }
 
-Result<bool> Worker::copy(Direction direction, const CopyPiece& piece, ucp_ep_h peer,
-                          ucp_rkey_h key, const fabric::BatchPtr& batch) {
-  if (operations_.next() == nullptr) return false;
-  const ucp_request_param_t request = next_request();
-  if (direction == Direction::put) {
-    return track("ucp_put_nbx",
-                 ::ucp_put_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), batch);
+Result<bool> Worker::copy(const fabric::Copy& copy, ucp_ep_h peer, ucp_rkey_h key,
+                          const fabric::BatchPtr& batch) {
+  PostedRequest* const operation = operations_.begin_copy(copy);
+  if (operation == nullptr) return false;
+  const ucp_request_param_t request = request_for(*operation, copy.staged ? packet_pin_ : copy.pin);
+  std::byte* const local =
+      copy.staged ? operation->held.packet->bytes.data() : pointer_to(copy.local.all()[0].address);
+  const std::uint64_t remote = copy.remote.all()[0].address;
+  if (copy.direction == Direction::put) {
+    return track("ucp_put_nbx", ::ucp_put_nbx(peer, local, copy.bytes, remote, key, &request),
+                 *operation, batch);
   }
-  return track("ucp_get_nbx",
-               ::ucp_get_nbx(peer, piece.local, piece.bytes, piece.remote, key, &request), batch);
+  return track("ucp_get_nbx", ::ucp_get_nbx(peer, local, copy.bytes, remote, key, &request),
+               *operation, batch);
 }
 
 Result<bool> Worker::flush(ucp_ep_h peer, const fabric::BatchPtr& batch) {
-  if (operations_.next() == nullptr) return false;
-  const ucp_request_param_t request = next_request();
-  return track("ucp_ep_flush_nbx", ::ucp_ep_flush_nbx(peer, &request), batch);
+  PostedRequest* const operation = operations_.begin_flush();
+  if (operation == nullptr) return false;
+  const ucp_request_param_t request = request_for(*operation, nullptr);
+  return track("ucp_ep_flush_nbx", ::ucp_ep_flush_nbx(peer, &request), *operation, batch);
 }
 
 void Worker::on_completion(void* request, ucs_status_t status, void* user_data) {
   auto& operation = *static_cast<PostedRequest*>(user_data);
   Worker& owner = *operation.owner;
-  operation.batch->end(status == UCS_OK ? Status()
-                                        : fabric::broken_link("UCX", ::ucs_status_string(status)));
-  if (operation.packet != nullptr) owner.packets_.give_back(operation.packet);
-  operation = {};
-  owner.operations_.give_back(&operation);
+  owner.operations_.end(operation, status == UCS_OK
+                                       ? Status()
+                                       : fabric::broken_link("UCX", ::ucs_status_string(status)));
   owner.completed_ = true;
   ::ucp_request_free(request);
 }
