@@ -130,9 +130,14 @@ class FabricTransport final : public Transport, private PacketSink {
     return sleep;
   }
 
-  // The thread that polled is going to sleep, and may leave a copy to the others.
   void set_polling(bool polling) override {
-    if (!polling && home_.fabric != nullptr) note_attempt(/*refused=*/false);
+    if (polling) {
+      // The agent has taken that news already. Without it, a waiter would go back to sleep at once,
+      // and each of a peer's copies would wake two threads.
+      woken_by_traffic_ |= std::exchange(traffic_unknown_to_program_, false);
+    } else if (home_.fabric != nullptr) {
+      note_attempt(/*refused=*/false);  // The thread that polled may leave a copy to the others.
+    }
   }
 
   void woke() override {
@@ -146,6 +151,7 @@ class FabricTransport final : public Transport, private PacketSink {
     // work.
     epoll_event event{};
     woken_by_traffic_ |= !rang_ && ::epoll_wait(events_.get(), &event, 1, 0) > 0;
+    traffic_unknown_to_program_ |= woken_by_traffic_;
     if (--sleepers_ > 0) return;
     sleeps_deeply_ = false;
     eventfd_t rings = 0;
@@ -348,7 +354,8 @@ class FabricTransport final : public Transport, private PacketSink {
   bool sleeps_deeply_ = false;  // Some thread does, for longer than a nap.
   bool rang_ = false;
   bool woken_by_traffic_ = false;  // Traffic ended a sleep since the last poll.
-  bool refused_ = false;           // A write or a copy was, since the last sleep began.
+  bool traffic_unknown_to_program_ = false;
+  bool refused_ = false;  // A write or a copy was, since the last sleep began.
 };
 
 }  // namespace
