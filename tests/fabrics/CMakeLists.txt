@@ -74,7 +74,7 @@ add_executable(registration_test registration_test.cpp ../native/harness.cpp ../
 target_include_directories(registration_test PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(registration_test PRIVATE plumb::plumb GTest::gtest)
 set_target_properties(registration_test PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD ON)
-plumb_build_for(registration_test native)
+plumb_build_for(registration_test native rdma)
 function(registration_job name filter demands)
   plumb_native_test(NAME fabrics.registration.${name} RANKS 2
                     COMMAND $<TARGET_FILE:registration_test> "--gtest_filter=${filter}"

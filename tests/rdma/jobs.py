@@ -85,6 +85,8 @@ class Jobs:
             yield self.native("one_sided", fabric, "rdma_test")
             yield self.native("native", fabric, "native_test", cases(NATIVE_PART))
             yield self.mpi("mpi", fabric, 2, cases(MPI_PART, ["*AllocMem"]))
+            yield self.native("stale", fabric, "registration_test",
+                              cases(["*UntilItIsFreed", "*UntilItsPagesChange"]))
             death = (self.programs / "rdma_death_test", f"--gtest_filter=*/{fabric}_self")
             yield Job(f"death.{fabric}", death, settings, packets=200)
         yield self.native("one_sided", "default", "rdma_test", cases(["*OnMalloc"]))
