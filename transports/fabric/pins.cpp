@@ -63,6 +63,7 @@ Pins::Pins(Pinner& pinner) : pinner_(pinner), pinned_by_others_(LockLimit::read(
 
 Result<PinPtr> Pins::pin_packets(Bytes packets) {
   serves_local_buffers_ = true;
+  watch_ = UnmapWatch::of_this_process();
   Result<PinPtr> pin = try_make(packets, PinUse::packets);
   if (pin.status().code() != Code::no_memory) return pin;
   return fail(Code::no_memory, "it cannot register its buffers; {}", kLockLimitRemedy);
@@ -128,7 +129,6 @@ Pins::KeptPins::iterator Pins::first_near(std::uintptr_t address) {
 }
 
 bool Pins::watch(ConstBytes memory) {
-  if (watch_ == nullptr) watch_ = UnmapWatch::of_this_process();
   if (watch_ == nullptr) return false;
   forget_unmapped();
   return watch_->watch(memory);

@@ -119,7 +119,7 @@ class Pins {
   Pinner& pinner_;
   const LastingMemory* lasting_ = nullptr;
   bool serves_local_buffers_ = false;
-  UnmapWatch* watch_ = nullptr;  // From the first that is kept.
+  UnmapWatch* watch_ = nullptr;
   std::uint64_t changes_seen_ = 0;
   std::uint64_t budget_ = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t pinned_ = 0;
