@@ -64,7 +64,7 @@ def count(runner: Runner, build: Path, mpi: Mpi, contender: str, flavor: str) ->
     if outcome.failure or carriers != {contender} - {"peer"}:
         counts = {}
     if len(counts) < len(CASES):
-        print(f"{TITLES[contender]} failed on a {flavor} window:\n{outcome.output}", file=sys.stderr)
+        print(f"{contender} failed on a {flavor} window:\n{outcome.output}", file=sys.stderr)
     return counts
 
 

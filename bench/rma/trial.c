@@ -130,7 +130,7 @@ static double read_counter(const char* path) {
 // A batch is long enough to bear its share of what is sent only now and then, such as credits. The
 // median leaves out the first batch's connection, and a batch in which the card sent packets again.
 static double median_packets(const struct BenchCase* which, struct Trial* trial) {
-  enum { kBatches = 5, kIterations = 64 };
+  enum { kBatches = 3, kIterations = 32 };
   double counts[kBatches];
   for (int batch = 0; batch < kBatches; ++batch) {
     MPI_Barrier(MPI_COMM_WORLD);

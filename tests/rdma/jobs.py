@@ -19,7 +19,7 @@ CHOICES = {**FABRICS, "default": ()}
 
 NATIVE_PART = [
     "Transfer.SizesAroundEachPowerOfTwo/CreatedOnMalloc", "Transfer.EveryRankToEveryRank/*",
-    "Transfer.ALocalFlushReleasesTheSource/*OnMalloc", "Transfer.BetweenEveryKindOfLayout/Dynamic*c",
+    "Transfer.ALocalFlushReleasesTheSource/*OnMalloc", "Transfer.BetweenEvery*/DynamicOnMalloc",
     "Atomics.ThoseOfOneOriginKeepTheirOrder/*OnMalloc", "Regions.DetachedMemory*OnMalloc",
     "Regions.AnAccessAcrossAGap*OnMalloc", "Refusal.OutOfRange/*OnMalloc", "Fence.*OnMalloc",
     "Neighbors.*/Allocated", "Requests.*OnMalloc", "Locks.AWriterExcludes*/CreatedOnMalloc",
@@ -68,8 +68,9 @@ class Jobs:
 
     def mpi(self, name, choice, ranks, *arguments):
         """The MPI suite under Open MPI, with a node for each rank."""
-        command = ("mpiexec.openmpi", "--bind-to", "none", "-n", ranks, OWN_NODE,
-                   self.build / "bin" / "plumb-mpi", self.programs / "mpi_suite_openmpi", *arguments)
+        suite = (self.build / "bin" / "plumb-mpi", self.programs / "mpi_suite_openmpi")
+        launcher = ("mpiexec.openmpi", "--bind-to", "none", "-n", ranks)
+        command = (*launcher, OWN_NODE, *suite, *arguments)
         settings = (*CHOICES[choice], "PLUMB_TEST_PROGRAMS=1", "GTEST_COLOR=no")
         return Job(f"{name}.{choice}", command, settings, ranks, carried_by(choice))
 
@@ -103,5 +104,5 @@ class Jobs:
         for fabric in FABRICS:
             jobs = [self.native("native", fabric, "native_test", cases(["*"])),
                     self.mpi("mpi", fabric, 4, cases(["*"], ["Heavy*", "Alone*"])),
-                    self.mpi("mpi_threads", fabric, 2, cases(["AloneThreads.*"]), "--thread-multiple")]
+                    self.mpi("threads", fabric, 2, cases(["AloneThreads.*"]), "--thread-multiple")]
             yield from (replace(job, seconds=3600, random_addresses=True) for job in jobs)

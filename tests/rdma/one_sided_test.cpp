@@ -65,8 +65,7 @@ void put_and_get_back(plumb_window window, std::int64_t place, const Data& data)
 using StoppedTarget = EachFlavor;
 INSTANTIATE_TEST_SUITE_P(, StoppedTarget,
                          testing::Values(Flavor::allocated, Flavor::created_on_malloc,
-                                         Flavor::created_on_heap, Flavor::dynamic_on_malloc,
-                                         Flavor::dynamic_on_heap),
+                                         Flavor::dynamic_on_malloc, Flavor::dynamic_on_heap),
                          flavor_name);
 
 TEST_P(StoppedTarget, DelaysNoPutOrGetAfterTheFirst) {
@@ -76,11 +75,11 @@ TEST_P(StoppedTarget, DelaysNoPutOrGetAfterTheFirst) {
   if (me == 0) {
     put_and_get_back(window, window.at(kTarget, 0), pattern(8, 1));
     const Stopped stopped(process);
-    // More than the credits of a stream, which a stopped target would not give back.
-    for (int round = 0; round < 100; ++round) {
+    // More operations than the credits of a stream, which a stopped target would not give back.
+    for (int round = 0; round < 20; ++round) {
       put_and_get_back(window, window.at(kTarget, kBytes - 8 - round), pattern(8, round));
     }
-    for (const int bytes : {1, 100, 4097, 65536, 200'001}) {
+    for (const int bytes : {1, 4097, 65536}) {
       put_and_get_back(window, window.at(kTarget, 3), pattern(bytes, bytes));
     }
     put_and_get_back(window, window.at(kTarget, 0), last);

@@ -60,7 +60,7 @@ def main():
     add = parser.add_argument
     add("--build", type=Path, default=HERE.parent.parent / "build" / "release", metavar="DIR",
         help="a build of plumb with its tests (default: build/release)")
-    add("--whole", action="store_true", help="the whole native and MPI suites, in place of the stage")
+    add("--whole", action="store_true", help="the whole native and MPI suites instead")
     add("--verbose", action="store_true", help="also print the output of jobs that pass")
     add("pattern", nargs="?", default="", help="only the jobs whose name has this expression")
     arguments = parser.parse_args()
