@@ -36,7 +36,7 @@ class KilledPeer : public EachTransportSet {
       MUST(cells.make(rank, Flavor::created));
       const std::int64_t before = packets_sent();
       exercise(rank, cells);
-      EXPECT_GT(packets_sent() - before, 2 * Cells::kBytes / kCardMtu);
+      EXPECT_TRUE(card_has_carried(2 * Cells::kBytes, before));
       MUST(plumb_lock_all(cells.window, PLUMB_NO_CHECK));
       rank.meet();
       if (rank.me != kVictim) rest(rank, cells);

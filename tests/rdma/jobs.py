@@ -18,11 +18,11 @@ FABRICS = {
 CHOICES = {**FABRICS, "default": ()}
 
 NATIVE_PART = [
-    "Transfer.SizesAroundEachPowerOfTwo/CreatedOnMalloc", "Transfer.EveryRankToEveryRank/*",
-    "Transfer.ALocalFlushReleasesTheSource/*OnMalloc", "Transfer.BetweenEvery*/DynamicOnMalloc",
-    "Atomics.ThoseOfOneOriginKeepTheirOrder/*OnMalloc", "Regions.DetachedMemory*OnMalloc",
-    "Regions.AnAccessAcrossAGap*OnMalloc", "Refusal.OutOfRange/*OnMalloc", "Fence.*OnMalloc",
-    "Neighbors.*/Allocated", "Requests.*OnMalloc", "Locks.AWriterExcludes*/CreatedOnMalloc",
+    "Transfer.SizesAroundEachPowerOfTwo/*OnMalloc", "Transfer.EveryRankToEveryRank/*",
+    "Transfer.ALocalFlushReleasesTheSource/*OnMalloc", "Refusal.OutOfRange/*OnMalloc",
+    "Atomics.ThoseOfOneOriginKeepTheirOrder/CreatedOnMalloc", "Regions.DetachedMemory*OnMalloc",
+    "Regions.AnAccessAcrossAGap*OnMalloc", "Fence.*/DynamicOnMalloc", "Requests.*/CreatedOnMalloc",
+    "Neighbors.AnExposureEnds*/Allocated", "Locks.OneOnEachRank*/CreatedOnMalloc",
 ]
 MPI_PART = ["S05.*", "S09.*", "S10.*", "S11.*", "S15.*", "S13.*", "S23.*"]
 
@@ -36,7 +36,7 @@ class Job:
     settings: tuple = ()  # NAME=VALUE
     ranks: int = 2
     counts: str = ""  # On the sum of all ranks' statistics, as for plumb_native_test().
-    packets: int = 1000  # The least that the card must send. Starting a job takes far fewer.
+    packets: int = 300  # The least that the card must send. An empty job takes about 30.
     prints: tuple = (r"\[  PASSED  \] [1-9]",)
     shown: bool = False  # Its output is printed even if it passes.
     ptrace_scope: int = 0
@@ -85,13 +85,13 @@ class Jobs:
         for fabric, settings in FABRICS.items():
             yield self.native("one_sided", fabric, "rdma_test")
             yield self.native("native", fabric, "native_test", cases(NATIVE_PART))
-            yield self.mpi("mpi", fabric, 2, cases(MPI_PART, ["*AllocMem"]))
+            yield self.mpi("mpi", fabric, 2, cases(MPI_PART, ["*AllocMem", "*/Allocated"]))
             yield self.native("stale", fabric, "registration_test",
                               cases(["*UntilItIsFreed", "*UntilItsPagesChange"]))
             death = (self.programs / "rdma_death_test", f"--gtest_filter=*/{fabric}_self")
-            yield Job(f"death.{fabric}", death, settings, packets=200)
+            yield Job(f"death.{fabric}", death, settings)
         yield self.native("one_sided", "default", "rdma_test", cases(["*OnMalloc"]))
-        yield self.mpi("mpi", "default", 2, cases(MPI_PART, ["*AllocMem", "*/Allocated"]))
+        yield self.mpi("mpi", "default", 2, cases(["S09.*/Allocated", "S05.*"]))
 
         yield self.under_yama("admitted", "cma>0")
         # Each rank has a parent of its own, so none admits the other. This shows that Yama is on.

@@ -59,7 +59,7 @@ void put_and_get_back(plumb_window window, std::int64_t place, const Data& data)
   MUST(plumb_get(window, kTarget, place, fetched.data(), bytes));
   MUST(plumb_flush(window, kTarget));
   EXPECT_TRUE(same_bytes(fetched.data(), data));
-  EXPECT_GT(packets_sent() - before, 2 * bytes / kCardMtu);
+  EXPECT_TRUE(card_has_carried(2 * bytes, before));
 }
 
 using StoppedTarget = EachFlavor;
