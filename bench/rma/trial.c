@@ -76,7 +76,7 @@ static unsigned char* past_page_boundary(void* memory, size_t offset) {
   return (unsigned char*)memory + (-(uintptr_t)memory % kPage) + offset;
 }
 
-static int compare_figures(const void* a, const void* b) {
+static int compare_times(const void* a, const void* b) {
   const double left = *(const double*)a;
   const double right = *(const double*)b;
   return (left > right) - (left < right);
@@ -112,7 +112,7 @@ static double median_time(const struct BenchCase* which, struct Trial* trial) {
     if (batches >= enough) iterations = 0;
   }
   if (batches == 0) return 0;
-  qsort(times, (size_t)batches, sizeof times[0], compare_figures);
+  qsort(times, (size_t)batches, sizeof times[0], compare_times);
   return times[batches / 2];
 }
 
@@ -127,25 +127,24 @@ static double read_counter(const char* path) {
   return 0;
 }
 
-// A batch is long enough to bear its share of what is sent only now and then, such as credits. The
-// median leaves out the first batch's connection, and a batch in which the card sent packets again.
-static double median_packets(const struct BenchCase* which, struct Trial* trial) {
+// Connecting, keep-alives and packets that the card sends again only ever add to a batch.
+static double fewest_packets(const struct BenchCase* which, struct Trial* trial) {
   enum { kBatches = 3, kIterations = 32 };
-  double counts[kBatches];
+  double fewest = 0;
   for (int batch = 0; batch < kBatches; ++batch) {
     MPI_Barrier(MPI_COMM_WORLD);
     const double before = read_counter(trial->counter);
     which->run(trial, kIterations);
-    counts[batch] = (read_counter(trial->counter) - before) / kIterations;
+    const double packets = read_counter(trial->counter) - before;
+    if (batch == 0 || packets < fewest) fewest = packets;
     trial->done += kIterations;
   }
-  qsort(counts, kBatches, sizeof counts[0], compare_figures);
-  return counts[kBatches / 2];
+  return fewest / kIterations;
 }
 
 static double figure_of(const struct BenchCase* which, struct Trial* trial) {
   if (which->measure != NULL) return which->measure(trial);
-  return trial->counter != NULL ? median_packets(which, trial) : median_time(which, trial);
+  return trial->counter != NULL ? fewest_packets(which, trial) : median_time(which, trial);
 }
 
 static void expose(struct Trial* trial, size_t bytes) {
