@@ -50,6 +50,13 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"
 # A call within plumb, or from plumb to libc, takes no detour through the PLT.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-plt;-fno-semantic-interposition>")
 
+# Intel's Skylake and Cascade Lake do not cache the decoding of a jump that crosses 32 bytes, which
+# doubles the time of a hot path.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wa,-mbranches-within-32B-boundaries>"
+                      "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-mbranches-within-32B-boundaries>")
+endif()
+
 # Threads hold destructors that live in the library, so dlclose() must not unmap it.
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-z,nodelete")
 
