@@ -4,8 +4,13 @@
 
 namespace plumb::core {
 
-Status::Status(Code code, std::string message)
-    : failure_(std::make_shared<const Failure>(Failure{code, std::move(message)})) {}
+Status::Status(Code code, std::string message) : failure_(new Failure{code, std::move(message)}) {}
+
+[[gnu::noinline]] void Status::share(Failure* failure) noexcept { ++failure->owners; }
+
+[[gnu::noinline]] void Status::release(Failure* failure) noexcept {
+  if (--failure->owners == 0) delete failure;
+}
 
 Status Status::within(std::string_view context) const {
   return ok() ? Status() : fail(code(), "{}: {}", context, message());

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
@@ -41,12 +42,26 @@ enum class Code : std::uint8_t {
 };
 
 // Success, or a failure with a message that gives its cause and, where there is one, the remedy.
+// Every call returns one, so it is a single word and all that a failure needs is out of line.
 class [[nodiscard]] Status {
  public:
   Status() = default;
   Status(Code code, std::string message);
+  [[gnu::always_inline]] Status(const Status& other) noexcept : failure_(other.failure_) {
+    if (!ok()) share(failure_);
+  }
+  [[gnu::always_inline]] Status(Status&& other) noexcept : failure_(other.failure_) {
+    other.failure_ = nullptr;
+  }
+  Status& operator=(Status other) noexcept {
+    std::swap(failure_, other.failure_);
+    return *this;
+  }
+  [[gnu::always_inline]] ~Status() {
+    if (!ok()) release(failure_);
+  }
 
-  bool ok() const { return failure_ == nullptr; }
+  [[gnu::always_inline]] bool ok() const { return __builtin_expect(failure_ == nullptr, 1) != 0; }
   Code code() const { return ok() ? Code::ok : failure_->code; }
   std::string_view message() const { return ok() ? std::string_view() : failure_->message; }
 
@@ -62,8 +77,13 @@ class [[nodiscard]] Status {
   struct Failure {
     Code code;
     std::string message;
+    std::atomic<std::size_t> owners = 1;  // A copy must not allocate: memory may have run out.
   };
-  std::shared_ptr<const Failure> failure_;
+
+  [[gnu::cold]] static void share(Failure* failure) noexcept;
+  [[gnu::cold]] static void release(Failure* failure) noexcept;
+
+  Failure* failure_ = nullptr;
 };
 
 // A value, or the failure that prevented it.

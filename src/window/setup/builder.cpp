@@ -34,10 +34,7 @@ Status check_request(const WindowRequest& request) {
 class WindowBuilder {
  public:
   WindowBuilder(WindowServices& services, Team& team, const WindowRequest& request)
-      : services_(services),
-        team_(team),
-        request_(request),
-        made_{{}, {}, {}, TargetTable(team.size(), team.rank()), {}} {}
+      : services_(services), team_(team), request_(request), made_(team) {}
 
   Result<WindowResources> build() {
     PLUMB_LET(proposals, team_.share(propose()));
