@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpi/datatypes.hpp"
+#include "mpi/device_memory.hpp"
 #include "mpi/host.hpp"
 #include "mpi/host_allocations.hpp"
 #include "mpi/host_fallback.hpp"
@@ -36,6 +37,7 @@ class Adapter {
   HostAllocations host_allocations;
   Presence presence;
   HostFallback fallback;
+  DeviceMemoryCheck device_memory;
   Abi abi;
 
   // Starts at the first call, with the host's progress hook.

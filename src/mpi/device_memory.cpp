@@ -52,18 +52,23 @@ bool asserts_host_memory(const core::InfoEntries& info) {
 
 }  // namespace
 
-Status check_no_device_memory(const core::InfoEntries& info) {
-  if (asserts_host_memory(info)) return {};
+Status DeviceMemoryCheck::run(const core::InfoEntries& info) {
+  const std::uint64_t loads = libraries_ever_loaded();
+  if (loads == loads_without_runtime_ || asserts_host_memory(info)) return {};
+  bool has_runtime = false;
   for (const std::string& path : loaded_libraries()) {
     const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
     for (const GpuRuntime& runtime : kGpuRuntimes) {
-      if (!name.starts_with(runtime.library) || !host_takes(runtime)) continue;
+      if (!name.starts_with(runtime.library)) continue;
+      has_runtime = true;
+      if (!host_takes(runtime)) continue;
       return fail(Code::system,
                   "{} is loaded, so buffers may be in device memory; if none is, give the window "
                   "mpi_assert_memory_alloc_kinds=system,mpi",
                   name);
     }
   }
+  if (!has_runtime) loads_without_runtime_ = loads;
   return {};
 }
 

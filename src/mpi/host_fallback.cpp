@@ -4,7 +4,6 @@
 
 #include "base/report.hpp"
 #include "mpi/adapter.hpp"
-#include "mpi/device_memory.hpp"
 #include "mpi/entry.hpp"
 #include "mpi/polling.hpp"
 
@@ -55,7 +54,7 @@ Stance stance_on(const core::InfoEntries& info) {
             fail(Code::system, "the adapter lacks this {}'s {}; build plumb against its mpi.h",
                  Abi::kTitle, call)};
   }
-  return {serve, check_no_device_memory(info)};
+  return {serve, adapter.device_memory.run(info)};
 }
 
 Result<Server> HostFallback::after_failure(MPI_Comm comm, core::Team* team, Stance stance,

@@ -68,6 +68,17 @@ std::vector<std::string> loaded_libraries() {
   return paths;
 }
 
+std::uint64_t libraries_ever_loaded() {
+  std::uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* found) {
+        *static_cast<std::uint64_t*>(found) = object->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
 void* library_defining(const char* symbol) {
   const link_map* own = library_at(std::bit_cast<const void*>(&library_defining));
   for (const std::string& path : loaded_libraries()) {

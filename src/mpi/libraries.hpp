@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,8 @@ namespace plumb::mpi {
 
 // The paths of those that are loaded, without the program's own.
 std::vector<std::string> loaded_libraries();
+// Tells cheaply whether that list may have grown.
+std::uint64_t libraries_ever_loaded();
 
 // The loaded library, other than the adapter, that defines `symbol`: a handle that stays open, or
 // null. RTLD_NEXT would miss one that an interpreter opened with RTLD_LOCAL.
