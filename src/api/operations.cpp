@@ -71,13 +71,18 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
   });
 }
 
-// The general path of a plain call, whose sides all have one layout.
+// A plain call, whose sides all have one layout, that the inline paths have left.
 [[gnu::noinline]] plumb_status issue_plain(const char* call, const void* call_site, Verb verb,
                                            plumb_window window, int rank, std::int64_t offset,
                                            const void* source, void* result, std::int64_t count,
                                            plumb_type type, plumb_op op = PLUMB_REPLACE,
                                            const void* compare = nullptr) {
   return with(call, window, [&](Window& found) -> Status {
+    if (is_known(type) && is_known(op) &&
+        found.try_send({verb, to_core(op), to_core(type), rank, offset,
+                        static_cast<std::uint64_t>(count), source, result, compare})) {
+      return {};
+    }
     const plumb_layout layout = plumb_contiguous(count, type);
     PLUMB_LET(operation, checked_operation({verb, op, rank, offset, layout, source, layout, result,
                                             layout, compare}));

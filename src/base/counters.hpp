@@ -28,13 +28,15 @@ inline constexpr std::size_t kEventKinds = 6;
 class alignas(kLineBytes) Counters {
  public:
   // Null until this thread has called mine(). Hot paths then leave the call to the slow path.
-  static Counters* mine_if_made() { return thread_counters; }
-  static Counters& mine() { return thread_counters != nullptr ? *thread_counters : make(); }
+  [[gnu::always_inline]] static Counters* mine_if_made() { return thread_counters; }
+  [[gnu::always_inline]] static Counters& mine() {
+    return thread_counters != nullptr ? *thread_counters : make();
+  }
 
-  void count(Counted kind, TransportId carrier) {
+  [[gnu::always_inline]] void count(Counted kind, TransportId carrier) {
     add(operations_[static_cast<std::size_t>(kind)][index_of(carrier)], 1);
   }
-  void count(Event event, std::uint64_t times = 1) {
+  [[gnu::always_inline]] void count(Event event, std::uint64_t times = 1) {
     add(events_[static_cast<std::size_t>(event)], times);
   }
 
@@ -46,7 +48,7 @@ class alignas(kLineBytes) Counters {
  private:
   using Count = std::atomic<std::uint64_t>;
   // Relaxed: readers want a recent value and infer nothing from it.
-  static void add(Count& count, std::uint64_t amount) {
+  [[gnu::always_inline]] static void add(Count& count, std::uint64_t amount) {
     count.store(count.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
   static std::uint64_t total(Counted kind, TransportId carrier);

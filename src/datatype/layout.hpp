@@ -42,7 +42,7 @@ struct Footprint {
 
   // Becomes that of `times` copies, `step` bytes apart. False if a figure, or the distance from
   // `first` to `end`, overflows 63 bits.
-  [[nodiscard]] bool repeat(std::uint64_t times, std::int64_t step) {
+  [[nodiscard, gnu::always_inline]] bool repeat(std::uint64_t times, std::int64_t step) {
     if (times == 1 || bytes == 0) return true;
     if (times == 0) {
       *this = {};

@@ -160,6 +160,11 @@ bool Engine::drain_outboxes() {
   return moved;
 }
 
+void Engine::list_output(Peer& peer) {
+  with_output_.push_back(&peer);
+  peer.has_output = true;
+}
+
 bool Engine::poll() {
   bool worked = false;
   for (Transport* transport : polled_) worked |= transport->poll(*this);

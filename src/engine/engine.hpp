@@ -114,10 +114,11 @@ class Engine final : private Receiver {
   void landed(ProcessId from, std::size_t bytes) override;
   void lost(ProcessId peer, const Status& why) override;
 
-  void note_output(Peer& peer) {
+  [[gnu::always_inline]] void note_output(Peer& peer) {
     peer.outbox.borrow_buffer(spare_buffer_);
-    if (!std::exchange(peer.has_output, true)) with_output_.push_back(&peer);
+    if (!peer.has_output) list_output(peer);
   }
+  void list_output(Peer& peer);
   // Returns the peer, unless it is unknown here.
   Peer* hear_of(ProcessId failed);
   void set_stalled(Peer& peer, bool stalled);

@@ -56,7 +56,7 @@ class Outbox {
 
   static constexpr std::size_t kNone = ~std::size_t{0};
 
-  static void count_record(const MessageHeader& header) {
+  [[gnu::always_inline]] static void count_record(const MessageHeader& header) {
     Counters& counters = Counters::mine();
     counters.count(Event::messages);
     counters.count(Event::message_bytes, record_bytes(header));

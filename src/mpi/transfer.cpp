@@ -10,26 +10,34 @@ using core::Op;
 using core::Verb;
 
 // `role` names the buffer in messages.
-Result<core::Shape> shape_of(Items items, std::string_view role, Op op) {
+Status check_items(Items items, std::string_view role, Op op, const Datatype*& type) {
   if (items.count < 0) return fail(Code::count, "the {} count {} is negative", role, items.count);
-  const Datatype* type = adapter.datatypes.cached(items.type);
-  if (type == nullptr) [[unlikely]] {
-    const Result<const Datatype*> found = adapter.datatypes.find(items.type);
-    PLUMB_TRY(found.status().within(role));
-    type = *found;
-  }
+  const Result<const Datatype*> found = adapter.datatypes.find(items.type);
+  PLUMB_TRY(found.status().within(role));
+  type = *found;
   if (type->opaque && op != Op::replace && op != Op::no_op) {
     return fail(Code::type,
                 "plumb has no arithmetic for the {} datatype; use MPI_REPLACE, or leave the window "
                 "to the host MPI with the info key plumb_serve=false",
                 role);
   }
-  return core::Shape{type->layout.get(), static_cast<std::uint64_t>(items.count)};
+  return {};
+}
+
+[[gnu::always_inline]] inline Status describe(Items items, std::string_view role, Op op,
+                                              core::Shape& shape) {
+  const Datatype* type = adapter.datatypes.cached(items.type);
+  if (type == nullptr || type->opaque || items.count < 0) [[unlikely]] {
+    PLUMB_TRY(check_items(items, role, op, type));
+  }
+  shape = {type->layout.get(), static_cast<std::uint64_t>(items.count)};
+  return {};
 }
 
 // Fetch-and-op and compare-and-swap, for which MPI allows only some predefined types.
-Status issue_on_one_item(core::Window& window, const core::Operation& operation,
-                         MPI_Datatype handle) {
+[[gnu::always_inline]] inline Status issue_on_one_item(core::Window& window,
+                                                       const core::Operation& operation,
+                                                       MPI_Datatype handle) {
   const Datatype* type = adapter.datatypes.cached(handle);
   if (type == nullptr) [[unlikely]] {
     PLUMB_LET(found, adapter.datatypes.find(handle));
@@ -47,40 +55,6 @@ Status issue_on_one_item(core::Window& window, const core::Operation& operation,
   if (!issued.ok()) return issue_mismatched(window, operation, std::move(issued));
   if (!type->predefined) window.note(core::Violation::mismatched_operation);
   return {};
-}
-
-Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket) {
-  if (transfer.rank == MPI_PROC_NULL) return {};
-  const Verb verb = transfer.verb;
-  core::Operation operation{.verb = verb,
-                            .rank = transfer.rank,
-                            .displacement = transfer.displacement,
-                            .source = transfer.source,
-                            .result = transfer.result,
-                            .compare = transfer.compare,
-                            .call_site = call_site};
-  if (verb == Verb::accumulate || verb == Verb::get_accumulate) {
-    PLUMB_LET(op, adapter.ops.find(transfer.op));
-    if (op == Op::no_op && verb == Verb::accumulate) {
-      return fail(Code::op, "MPI_NO_OP is only for the calls that fetch");
-    }
-    operation.op = op;
-  }
-  PLUMB_LET(target, shape_of(transfer.target, "target", operation.op));
-  operation.target = target;
-  // MPI_NO_OP ignores the origin's arguments, which may be anything.
-  if (verb != Verb::get && operation.op != Op::no_op) {
-    PLUMB_LET(source, shape_of(transfer.source_items, "origin", operation.op));
-    operation.source_shape = source;
-  }
-  if (verb != Verb::put && verb != Verb::accumulate) {
-    const std::string_view role = verb == Verb::get ? "origin" : "result";
-    PLUMB_LET(result, shape_of(transfer.result_items, role, operation.op));
-    operation.result_shape = result;
-  }
-  if (transfer.predefined_only) return issue_on_one_item(window, operation, transfer.target.type);
-  Status issued = window.issue(operation, ticket);
-  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
 }
 
 // The inline path for a request-based call. A local flush that has nothing to do proves the passive
@@ -105,8 +79,35 @@ bool try_at_once(core::Window& window, MPI_Win handle, const RmaCall& call) {
 
 }  // namespace
 
-Status issue(core::Window& window, MPI_Win /*handle*/, const RmaCall& transfer) {
-  return issue_to_core(window, transfer, nullptr);
+Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket) {
+  if (transfer.rank == MPI_PROC_NULL) return {};
+  const Verb verb = transfer.verb;
+  core::Operation operation{.verb = verb,
+                            .rank = transfer.rank,
+                            .displacement = transfer.displacement,
+                            .source = transfer.source,
+                            .result = transfer.result,
+                            .compare = transfer.compare,
+                            .call_site = call_site};
+  if (verb == Verb::accumulate || verb == Verb::get_accumulate) {
+    PLUMB_LET(op, adapter.ops.find(transfer.op));
+    if (op == Op::no_op && verb == Verb::accumulate) {
+      return fail(Code::op, "MPI_NO_OP is only for the calls that fetch");
+    }
+    operation.op = op;
+  }
+  PLUMB_TRY(describe(transfer.target, "target", operation.op, operation.target));
+  // MPI_NO_OP ignores the origin's arguments, which may be anything.
+  if (verb != Verb::get && operation.op != Op::no_op) {
+    PLUMB_TRY(describe(transfer.source_items, "origin", operation.op, operation.source_shape));
+  }
+  if (verb != Verb::put && verb != Verb::accumulate) {
+    const std::string_view role = verb == Verb::get ? "origin" : "result";
+    PLUMB_TRY(describe(transfer.result_items, role, operation.op, operation.result_shape));
+  }
+  if (transfer.predefined_only) return issue_on_one_item(window, operation, transfer.target.type);
+  Status issued = window.issue(operation, ticket);
+  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
 }
 
 Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request) {

@@ -39,10 +39,10 @@ struct RmaCall {
 // Always inlined into an entry point, whose return address this then is.
 [[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
 
-Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer);
+Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket);
 Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request);
 
-// Each of the rest does the whole call and returns true, or does nothing.
+// Each of the try_ functions does the whole call and returns true, or does nothing.
 
 // `count` times `each`, or 0 if the count is not positive or the product could overflow.
 [[gnu::always_inline]] inline std::uint64_t dense_total(std::int64_t count, std::uint32_t each) {
@@ -166,6 +166,38 @@ inline constexpr std::int64_t kCellBytes = 8;
   core::Window* window = adapter.windows.cached(handle);
   return window != nullptr &&
          window->try_compare_and_swap(rank, displacement, source, compare, result, type->element);
+}
+
+// As in core::Window.
+[[gnu::always_inline]] inline bool try_send(core::Window& window, const RmaCall& call) {
+  const Datatype* type = call.predefined_only ? single_element(call.target.type)
+                                              : adapter.datatypes.cached(call.target.type);
+  if (type == nullptr) return false;
+  const bool moves = call.verb < core::Verb::accumulate;
+  core::PlainOperation plain{
+      .verb = call.verb,
+      .element = moves ? core::Element::byte : type->element,
+      .rank = call.rank,
+      .displacement = call.displacement,
+      .count = dense_total(call.target.count, moves ? type->dense_bytes : type->dense_elements),
+      .source = call.source,
+      .result = call.result,
+      .compare = call.compare};
+  if (!moves && call.verb != core::Verb::compare_and_swap) {
+    const core::Op* op = adapter.ops.cached(call.op);
+    if (op == nullptr) return false;
+    plain.op = *op;
+  }
+  if ((plain.sends() && call.source_items != call.target) ||
+      (plain.fetches() && call.result_items != call.target)) {
+    return false;
+  }
+  return window.try_send(plain);
+}
+
+[[gnu::always_inline]] inline Status issue(core::Window& window, MPI_Win /*handle*/,
+                                           const RmaCall& call) {
+  return try_send(window, call) ? Status() : issue_to_core(window, call, nullptr);
 }
 
 }  // namespace plumb::mpi

@@ -1,8 +1,27 @@
 // The part of the hot paths that would only make their callers larger.
 
+#include "window/origin/short_record.hpp"
 #include "window/window.hpp"
 
 namespace plumb::core {
+namespace {
+
+// Whether the general path would take it as it is, with its target at that address.
+bool needs_no_care(const PlainOperation& plain, std::uint64_t address) {
+  if ((plain.sends() && plain.source == nullptr) || (plain.fetches() && plain.result == nullptr))
+    return false;
+  if (plain.verb < Verb::accumulate) return true;
+  const ElementInfo& info = info_of(plain.element);
+  const bool defined =
+      plain.verb == Verb::compare_and_swap
+          ? info.comparable && plain.count == 1 && plain.compare != nullptr
+          : supports(plain.element, plain.op) && (plain.sends() || plain.fetches());
+  return defined && !info.padded &&
+         info.alignment.divides(address | address_of(plain.source) | address_of(plain.result) |
+                                address_of(plain.compare));
+}
+
+}  // namespace
 
 bool Window::try_accumulate_many(int rank, std::int64_t displacement, const void* source,
                                  void* result, std::uint64_t count, Element element, Op op) {
@@ -18,6 +37,26 @@ bool Window::try_accumulate_many(int rank, std::int64_t displacement, const void
                       if (op != Op::no_op)
                         reduce_kernel(element, op)(memory, 0, source, 0, count, 1);
                     });
+}
+
+bool Window::try_send(const PlainOperation& operation) {
+  const int rank = operation.rank;
+  if (!targets_.has(rank) || observer_ != nullptr) return false;
+  const Target& target = targets_[rank];
+  const std::uint64_t bytes = operation.count * info_of(operation.element).size;
+  std::uint64_t offset = 0;
+  if (target.mapped != nullptr || operation.count - 1 >= kShortRecordBytes ||
+      bytes > kShortRecordBytes || !find_open_offset(target, operation.displacement, offset) ||
+      !Region{0, target.bytes}.holds(offset, bytes) ||
+      !needs_no_care(operation, target.address + offset)) {
+    return false;
+  }
+  const ShortRecord record = ShortRecord::of(operation, team_.context(), offset, bytes);
+  const EngineLock lock = team_.engine().lock();
+  Route* const route = target.route.get();
+  if (route == nullptr || passive_.needs_lock(rank) || !route->try_send(record, lock)) return false;
+  completion_.started(*route);
+  return true;
 }
 
 }  // namespace plumb::core

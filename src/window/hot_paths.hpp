@@ -24,17 +24,22 @@ namespace plumb::core {
   return {pointer_to(address + recent.shift), &target, &recent.stripes};
 }
 
+// False if no epoch is open on the target. As unsigned, a negative displacement overflows or lies
+// past the end.
+[[gnu::always_inline]] inline bool Window::find_open_offset(const Target& target,
+                                                            std::int64_t displacement,
+                                                            std::uint64_t& offset) const {
+  return (epochs_.is_open_to_all() || target.open.load(std::memory_order_relaxed)) &&
+         !__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset);
+}
+
 [[gnu::always_inline]] inline Window::Place Window::locate(int rank, std::int64_t displacement,
                                                            std::uint64_t bytes) const {
   if (!targets_.has(rank)) [[unlikely]]
     return {};
   const Target& target = targets_[rank];
-  if (!epochs_.is_open_to_all() && !target.open.load(std::memory_order_relaxed)) return {};
-  // As unsigned, a negative displacement overflows or lies past the end.
   std::uint64_t offset = 0;
-  if (__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset)) {
-    return {};
-  }
+  if (!find_open_offset(target, displacement, offset)) return {};
   if (offset >= target.direct_bytes) [[unlikely]]
     return locate_in_region(target, offset, bytes);
   if (bytes > target.direct_bytes - offset) [[unlikely]]

@@ -106,7 +106,8 @@ Status Window::issue_and_wait(const Operation& operation) {
   return wait(ticket);
 }
 
-inline Status Window::issue_in_epoch(const Operation& operation, bool has_request, Ticket* ticket) {
+[[gnu::always_inline]] inline Status Window::issue_in_epoch(const Operation& operation,
+                                                            bool has_request, Ticket* ticket) {
   const int rank = operation.rank;
   if (ticket != nullptr) *ticket = {};
   PLUMB_TRY(targets_.check(rank));
@@ -131,27 +132,28 @@ inline Status Window::issue_in_epoch(const Operation& operation, bool has_reques
   return outcome;
 }
 
-Status Window::carry(int rank, Access& access, bool must_complete, Ticket* ticket) {
+[[gnu::always_inline]] inline Status Window::carry(int rank, Access& access, bool must_complete,
+                                                   Ticket* ticket) {
   const Target& target = targets_[rank];
-  RegionCache::Resolution found;
+  std::optional<MappedMemory> memory;
   if (regions_ != nullptr) {
-    PLUMB_LET(resolved, regions_->resolve(rank, access));
-    found = resolved;
+    PLUMB_LET(found, regions_->resolve(rank, access));
+    memory = found.memory;
+    must_complete |= found.must_complete;
   } else if (rank == team_.rank()) {
-    found.memory = local_->memory();
+    memory = local_->memory();
   } else if (target.mapped != nullptr) {
-    found.memory = MappedMemory{target.mapped, {target.stripes}};
+    memory = MappedMemory{target.mapped, {target.stripes}};
   }
   epochs_.note_operation();
-  if (!found.memory) {
-    return carry_remotely(rank, access, must_complete || found.must_complete, ticket);
-  }
-  Status carried = mapped_route_.carry(rank, *found.memory, access);
+  if (!memory) return carry_remotely(rank, access, must_complete, ticket);
+  Status carried = mapped_route_.carry(rank, *memory, access);
   if (must_complete) complete_stores();
   return carried;
 }
 
-Status Window::carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket) {
+[[gnu::always_inline]] inline Status Window::carry_remotely(int rank, Access& access,
+                                                            bool must_complete, Ticket* ticket) {
   EngineLock lock = team_.engine().lock();
   PLUMB_LET(kept_for_lock, passive_.admit(rank, access, lock));
   if (kept_for_lock) return {};

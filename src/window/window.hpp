@@ -52,6 +52,9 @@ class Window {
   // calls no function, so an entry point that tries only this saves few registers.
   bool try_update_cell(int rank, std::int64_t displacement, const void* source, const void* compare,
                        void* result);
+  // For a target that is not mapped: adds one short record to its outbox. This one takes the
+  // engine's lock and may allocate.
+  bool try_send(const PlainOperation& operation);
 
   bool try_lock(LockKind kind, int rank);
   bool try_unlock(int rank);
@@ -120,6 +123,8 @@ class Window {
   Window(WindowServices& services, const Team& team, const WindowRequest& request,
          WindowResources resources);
 
+  bool find_open_offset(const Target& target, std::int64_t displacement,
+                        std::uint64_t& offset) const;
   Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
   Place locate_in_region(const Target& target, std::uint64_t address, std::uint64_t bytes) const;
   template <class Update>

@@ -28,4 +28,20 @@ struct Operation {
   const void* call_site = nullptr;  // The program's return address, for the audit.
 };
 
+// The usual call, as the hot paths take it: the same adjacent elements at every end.
+struct PlainOperation {
+  Verb verb = Verb::put;
+  Op op = Op::replace;
+  Element element = Element::byte;
+  int rank = 0;
+  std::int64_t displacement = 0;
+  std::uint64_t count = 0;
+  const void* source = nullptr;
+  void* result = nullptr;
+  const void* compare = nullptr;
+
+  bool sends() const { return verb != Verb::get && op != Op::no_op; }
+  bool fetches() const { return verb != Verb::put && verb != Verb::accumulate; }
+};
+
 }  // namespace plumb::core

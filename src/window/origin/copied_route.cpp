@@ -1,7 +1,6 @@
 #include "window/origin/copied_route.hpp"
 
 #include "datatype/cursor.hpp"
-#include "window/origin/short_record.hpp"
 
 namespace plumb::core {
 namespace {
@@ -108,6 +107,13 @@ Status CopiedRoute::carry_to_region(RegionKeys& keys, Access& access, EngineLock
   Status status = copy(CopyBatches::DestinationPtr(key->destination), access, lock);
   if (keys.release_unused()) team().progress().wake_watcher(lock);
   return status;
+}
+
+// Only what prefers_copy() would leave to messages.
+bool CopiedRoute::try_send(const ShortRecord& record, const EngineLock& lock) {
+  return (record.verb() >= Verb::accumulate || short_copies_ == kCopiesBeforeBurst ||
+          peer().is_polling()) &&
+         MessagedRoute::try_send(record, lock);
 }
 
 bool CopiedRoute::prefers_copy(const Access& access) {

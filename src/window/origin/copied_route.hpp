@@ -20,6 +20,7 @@ class CopiedRoute final : public MessagedRoute {
 
   bool vouches_for(const Access& access) override;
   Status carry(Access& access, EngineLock& lock) override;
+  bool try_send(const ShortRecord& record, const EngineLock& lock) override;
   Mark mark(Depth depth) const override;
   void request_completion(const Mark& mark, const EngineLock& lock) override;
   Result<bool> has_reached(const Mark& mark) override;

@@ -16,6 +16,16 @@ Status MessagedRoute::carry(Access& access, EngineLock& lock) {
   return {};
 }
 
+bool MessagedRoute::try_send(const ShortRecord& record, const EngineLock& lock) {
+  if (!failure_.ok() || !session_.can_send_now()) return false;
+  const bool was_stalled = peer_.stalled;
+  last_operation_ = session_.submit(record);
+  if (record.result != nullptr) last_fetch_ = last_operation_;
+  if (!was_stalled && peer_.stalled) team_.progress().wake_watcher(lock);
+  Counters::mine().count(counted_as(record.verb()), peer_.message_carrier());
+  return true;
+}
+
 Status MessagedRoute::send(const Access& access, EngineLock& lock) {
   if (!session_.has_space()) [[unlikely]] {
     PLUMB_TRY(team_.wait_for(rank()).until(lock, [this] { return session_.has_space(); }));

@@ -13,6 +13,7 @@ class MessagedRoute : public Route {
   ~MessagedRoute() override;
 
   Status carry(Access& access, EngineLock& lock) override;
+  bool try_send(const ShortRecord& record, const EngineLock& lock) override;
   Mark mark(Depth depth) const override;
   bool ever_had(const Mark& mark) const override;
   void request_completion(const Mark& mark, const EngineLock& lock) override;

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "engine/engine.hpp"
-#include "window/access/access.hpp"
+#include "window/origin/short_record.hpp"
 
 namespace plumb::core {
 
@@ -33,6 +33,8 @@ class Route {
   virtual bool vouches_for(const Access& /*access*/) { return false; }
   // Starts the access and counts it. May wait for room.
   virtual Status carry(Access& access, EngineLock& lock) = 0;
+  // The same for a hot path. Does nothing, and returns false, unless the record can go at once.
+  virtual bool try_send(const ShortRecord& record, const EngineLock& lock) = 0;
 
   // Where all the operations so far are complete to that depth.
   virtual Mark mark(Depth depth) const = 0;

@@ -1,7 +1,6 @@
 #include "window/origin/session.hpp"
 
 #include "kernels/copy.hpp"
-#include "window/origin/short_record.hpp"
 
 namespace plumb::core {
 namespace {
@@ -36,15 +35,14 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
   return false;
 }
 
-[[gnu::always_inline]] inline void Session::send_short(const Access& access,
-                                                       std::uint64_t context) {
-  write_short_payload(access, engine_.append(peer_, short_header(access, context)));
+[[gnu::always_inline]] inline void Session::send_short(const ShortRecord& record) {
+  record.write_payload(engine_.append(peer_, record.header));
   ++sent_;
-  const bool first_fetch = access.fetches() && awaited_.empty();
-  if (access.fetches()) {
-    Awaited& awaited = await(sent_, access.bytes);
-    awaited.adjacent = access.result.first();
-    awaited.context = context;
+  const bool first_fetch = record.result != nullptr && awaited_.empty();
+  if (record.result != nullptr) {
+    Awaited& awaited = await(sent_, record.bytes());
+    awaited.adjacent = record.result;
+    awaited.context = record.header.context;
   }
   // A target that polls its ring works on these while the program issues more, or flushes.
   const std::size_t backlog = peer_.outbox.backlog();
@@ -61,15 +59,12 @@ void Session::send_or_queue(const Access& access, std::uint64_t context) {
   queue_.push_back(std::move(transfer));
 }
 
-std::uint64_t Session::submit(const Access& access, std::uint64_t context) {
+template <class Send>
+[[gnu::always_inline]] inline std::uint64_t Session::submit_by(Send send, std::uint64_t context) {
   const auto position = [this] { return peer_.bytes_drained + peer_.outbox.backlog(); };
   const std::uint64_t before = position();
   try {
-    if (is_short_record(access) && can_send_now()) {
-      send_short(access, context);
-    } else {
-      send_or_queue(access, context);
-    }
+    send();
   } catch (const std::bad_alloc&) {
     // Half an operation can be neither finished nor called back.
     if (position() != before) {
@@ -80,6 +75,15 @@ std::uint64_t Session::submit(const Access& access, std::uint64_t context) {
     throw;
   }
   return ++submitted_;
+}
+
+std::uint64_t Session::submit(const ShortRecord& record) {
+  return submit_by([&] { send_short(record); }, record.header.context);
+}
+
+std::uint64_t Session::submit(const Access& access, std::uint64_t context) {
+  if (is_short_record(access) && can_send_now()) return submit(ShortRecord::of(access, context));
+  return submit_by([&] { send_or_queue(access, context); }, context);
 }
 
 void Session::close_window(std::uint64_t context) {

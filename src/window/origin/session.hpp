@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "window/origin/short_record.hpp"
 #include "window/origin/transfer.hpp"
 
 namespace plumb::core {
@@ -25,7 +26,10 @@ class Session final : public PeerState {
  public:
   // The session enters itself in `queued` when its queue stops being empty.
   Session(Engine& engine, Peer& peer, std::vector<Session*>& queued)
-      : engine_(engine), peer_(peer), queued_(queued) {}
+      : engine_(engine),
+        peer_(peer),
+        queued_(queued),
+        has_cheap_writes_(engine.abilities(peer.messenger).cheap_writes) {}
 
   // From now on the peer's first refusal about that window goes to `refusal`, whenever that is ok.
   void open_window(std::uint64_t context, Status& refusal) { refusals_[context] = &refusal; }
@@ -36,6 +40,8 @@ class Session final : public PeerState {
   // Sends what there is room for, and queues the rest. Returns the operation's number.
   std::uint64_t submit(const Access& access, std::uint64_t context);
   bool can_send_now() const { return queue_.empty() && has_room(); }
+  // Only if it can.
+  std::uint64_t submit(const ShortRecord& record);
   // Sends more of the queue. Returns whether it did.
   bool advance();
   bool has_queue() const { return !queue_.empty(); }
@@ -78,9 +84,7 @@ class Session final : public PeerState {
   // Records collect up to here before they are pushed without a flush. A write into a ring is
   // cheap and lets the target start early; one into the network costs microseconds.
   std::size_t batch_bytes() const {
-    const bool gather =
-        !engine_.abilities(peer_.messenger).cheap_writes && engine_.peers_with_output() <= 4;
-    return gather ? 96 * kKiB : 8 * kKiB;
+    return !has_cheap_writes_ && engine_.peers_with_output() <= 4 ? 96 * kKiB : 8 * kKiB;
   }
   bool has_room() const {
     return peer_.outbox.backlog() < batch_bytes() && awaited_bytes_ < kMostAwaitedBytes &&
@@ -94,7 +98,9 @@ class Session final : public PeerState {
     awaited.bytes = bytes;
     return awaited;
   }
-  void send_short(const Access& access, std::uint64_t context);
+  template <class Send>
+  std::uint64_t submit_by(Send send, std::uint64_t context);
+  void send_short(const ShortRecord& record);
   void send_or_queue(const Access& access, std::uint64_t context);
   bool send(Transfer& transfer, std::uint64_t& budget);
   void acknowledge_if_wanted();
@@ -103,6 +109,7 @@ class Session final : public PeerState {
   Engine& engine_;
   Peer& peer_;
   std::vector<Session*>& queued_;
+  bool has_cheap_writes_;
   std::unordered_map<std::uint64_t, Status*> refusals_;  // By context.
   std::deque<Transfer> queue_;
   std::deque<Awaited> awaited_;

@@ -37,23 +37,52 @@ inline MessageKind message_kind_of(Verb verb) {
          !info_of(access.element).padded;
 }
 
-[[gnu::always_inline]] inline MessageHeader short_header(const Access& access,
-                                                         std::uint64_t context) {
-  MessageHeader header = header_of(access, context, 0, access.bytes);
-  if (access.verb == Verb::compare_and_swap) {
-    header.op = static_cast<std::uint8_t>(Op::no_op);
-    header.payload_bytes *= 2;
-  }
-  return header;
-}
+struct ShortRecord {
+  MessageHeader header;
+  const void* source = nullptr;  // Null if it sends nothing.
+  const void* compare = nullptr;
+  std::byte* result = nullptr;  // Null if it fetches nothing.
 
-// `payload` has the length that short_header() gave.
-[[gnu::always_inline]] inline void write_short_payload(const Access& access, Bytes payload) {
-  if (!access.sends()) return;
-  copy_bytes(payload.data(), access.source.first(), access.bytes);
-  if (access.verb == Verb::compare_and_swap) {
-    copy_bytes(&payload[access.bytes], access.compare, access.bytes);
+  [[gnu::always_inline]] static ShortRecord of(const Access& access, std::uint64_t context) {
+    return with_comparand({header_of(access, context, 0, access.bytes),
+                           access.sends() ? access.source.first() : nullptr, access.compare,
+                           access.fetches() ? access.result.first() : nullptr});
   }
-}
+  [[gnu::always_inline]] static ShortRecord of(const PlainOperation& plain, std::uint64_t context,
+                                               std::uint64_t offset, std::uint64_t bytes) {
+    return with_comparand({{.kind = message_kind_of(plain.verb),
+                            .element = static_cast<std::uint8_t>(plain.element),
+                            .op = static_cast<std::uint8_t>(plain.op),
+                            .payload_bytes = plain.sends() ? static_cast<std::uint32_t>(bytes) : 0,
+                            .context = context,
+                            .offset = offset,
+                            .argument = bytes},
+                           plain.sends() ? plain.source : nullptr,
+                           plain.compare,
+                           plain.fetches() ? static_cast<std::byte*>(plain.result) : nullptr});
+  }
+
+  std::uint64_t bytes() const { return header.argument; }
+  Verb verb() const {
+    return static_cast<Verb>(static_cast<int>(header.kind) - static_cast<int>(MessageKind::put));
+  }
+
+  // `payload` has the length in the header.
+  [[gnu::always_inline]] void write_payload(Bytes payload) const {
+    if (source == nullptr) return;
+    copy_bytes(payload.data(), source, bytes());
+    if (header.kind == MessageKind::compare_and_swap)
+      copy_bytes(&payload[bytes()], compare, bytes());
+  }
+
+ private:
+  [[gnu::always_inline]] static ShortRecord with_comparand(ShortRecord record) {
+    if (record.header.kind == MessageKind::compare_and_swap) {
+      record.header.op = static_cast<std::uint8_t>(Op::no_op);
+      record.header.payload_bytes *= 2;
+    }
+    return record;
+  }
+};
 
 }  // namespace plumb::core

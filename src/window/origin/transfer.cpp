@@ -27,7 +27,8 @@ void Transfer::retain() {
 Destination Transfer::emit(Engine& engine, Peer& to, std::uint64_t bulk_limit,
                            std::uint64_t least_lent) {
   if (access_.verb == Verb::compare_and_swap) {
-    write_short_payload(access_, engine.append(to, short_header(access_, context_)));
+    const ShortRecord record = ShortRecord::of(access_, context_);
+    record.write_payload(engine.append(to, record.header));
     done_ = access_.bytes;
     return {access_.bytes, access_.element, access_.result.first()};
   }

@@ -17,11 +17,11 @@ Status without_lock(EngineLock& lock, Call call) {
 
 bool DeferredLock::try_keep(const Access& access) {
   if (header_ || access.has_request || !is_short_record(access)) return false;
-  const MessageHeader header = short_header(access, 0);  // Routes fills in the context.
-  payload_.resize(header.payload_bytes);
-  write_short_payload(access, payload_);
-  header_ = header;
-  result_ = access.fetches() ? access.result.first() : nullptr;
+  const ShortRecord record = ShortRecord::of(access, 0);  // Routes fills in the context.
+  payload_.resize(record.header.payload_bytes);
+  record.write_payload(payload_);
+  header_ = record.header;
+  result_ = record.result;
   return true;
 }
 

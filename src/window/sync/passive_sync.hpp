@@ -60,9 +60,11 @@ class PassiveSync {
   // Before an operation on a rank that is not mapped: takes the lock, if the epoch began without
   // it. Returns true if it keeps the operation instead, to send it with the lock.
   Result<bool> admit(int rank, const Access& access, EngineLock& lock) {
+    return needs_lock(rank) ? admit_slowly(rank, access, lock) : false;
+  }
+  bool needs_lock(int rank) const {
     const LockState state = state_of(rank);
-    if (state > LockState::acquiring || (state == LockState::none && !locks_lazily_)) return false;
-    return admit_slowly(rank, access, lock);
+    return state <= LockState::acquiring && (state != LockState::none || locks_lazily_);
   }
   // Before a flush of that rank, or of all: takes a deferred lock, which completes its operation.
   Status prepare_flush(std::optional<int> rank, EngineLock& lock) {
@@ -81,7 +83,8 @@ class PassiveSync {
   }
   void begin_epoch(int rank, LockState state);
   void end_epoch();
-  void let_go(int rank);
+  void let_go(int rank) { let_go(targets_.words(rank).lock_state, targets_[rank].control); }
+  static void let_go(std::atomic<LockState>& state, Control* control);
 
   Status check_lock(int rank) const;
   Status begin_lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
@@ -129,42 +132,51 @@ class PassiveSync {
 }
 
 // A lock that was taken by message has been released by message before.
-[[gnu::always_inline]] inline void PassiveSync::let_go(int rank) {
-  const LockState state = state_of(rank);
-  Control* const control = targets_[rank].control;
-  if (control != nullptr && (state == LockState::shared || state == LockState::exclusive)) {
-    control->lock.release(state == LockState::exclusive);
+[[gnu::always_inline]] inline void PassiveSync::let_go(std::atomic<LockState>& state,
+                                                       Control* control) {
+  const LockState held = state.load(std::memory_order_acquire);
+  if (control != nullptr && (held == LockState::shared || held == LockState::exclusive)) {
+    control->lock.release(held == LockState::exclusive);
   }
-  set_state(rank, LockState::none);
+  state.store(LockState::none, std::memory_order_release);
 }
 
+// These two keep their references in locals, since a compiler takes an atomic store for a change to
+// any member.
 [[gnu::always_inline]] inline bool PassiveSync::try_lock(LockKind kind, int rank) {
-  Control* const control = targets_[rank].control;
-  if (control == nullptr || epochs_.access() > Epoch::after_fence || has_deferred ||
-      state_of(rank) != LockState::none) {
+  Target& target = targets_[rank];
+  std::atomic<LockState>& state = targets_.words(rank).lock_state;
+  Epochs& epochs = epochs_;
+  Control* const control = target.control;
+  if (control == nullptr || epochs.access() > Epoch::after_fence || has_deferred ||
+      state.load(std::memory_order_acquire) != LockState::none) {
     return false;
   }
   const bool exclusive = kind == LockKind::exclusive;
   // Ahead of the lock itself, so that waiters find this process wherever it is killed.
-  set_state(rank, LockState::acquiring);
+  state.store(LockState::acquiring, std::memory_order_release);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (!control->lock.take_if_ungated(exclusive)) {
-    set_state(rank, LockState::none);
+    state.store(LockState::none, std::memory_order_release);
     return false;
   }
-  epochs_.set_access(Epoch::none);
-  begin_epoch(rank, exclusive ? LockState::exclusive : LockState::shared);
+  state.store(exclusive ? LockState::exclusive : LockState::shared, std::memory_order_release);
+  epochs.set_access(Epoch::none);
+  target.open.store(true, std::memory_order_relaxed);
+  epochs.add_lock();
   return true;
 }
 
 [[gnu::always_inline]] inline bool PassiveSync::try_unlock(int rank) {
   Target& target = targets_[rank];
-  if (target.control == nullptr || epochs_.access() != Epoch::none ||
+  std::atomic<LockState>& state = targets_.words(rank).lock_state;
+  Control* const control = target.control;
+  if (control == nullptr || epochs_.access() != Epoch::none ||
       !target.open.load(std::memory_order_relaxed)) {
     return false;
   }
   target.open.store(false, std::memory_order_relaxed);
-  let_go(rank);
+  let_go(state, control);
   end_epoch();
   return true;
 }
