@@ -18,7 +18,7 @@ namespace plumb::mpi {
 
 // An adapter that was built for version 4 also runs under version 5, which has sessions.
 #if OMPI_MAJOR_VERSION < 5
-using MPI_Session = struct Session*;
+using MPI_Session = struct HostSession*;
 #endif
 
 class OpenMpi {
