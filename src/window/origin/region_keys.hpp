@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "team/team.hpp"
+#include "window/access/access.hpp"
 #include "window/origin/copy_batches.hpp"
 #include "window/shared/regions.hpp"
 
