@@ -15,7 +15,7 @@ macro(plumb_summarize name gives package)
 endmacro()
 
 if(PLUMB_BUILD_TOOLS)
-  plumb_summarize(hwloc "binding in plumbrun" libhwloc-dev HWLOC_FOUND)
+  plumb_summarize(hwloc "binding in plumbrun, and the nearest NIC" libhwloc-dev HWLOC_FOUND)
 endif()
 plumb_summarize(libstdc++.a "adapters that load no C++ runtime" libstdc++-dev
                 PLUMB_HAVE_STATIC_LIBSTDCXX)
