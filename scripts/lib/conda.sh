@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The version 5 hosts, which Debian 12 lacks, from conda-forge. The preset `hosts` looks for them.
+# The version 5 hosts and the current fabric libraries, which Debian 12 lacks, from conda-forge. The
+# preset `hosts` looks for them.
 
 # install_conda_environment NAME PACKAGE...: does nothing if it was made of the same packages.
 install_conda_environment() {
@@ -20,4 +21,6 @@ install_conda_hosts() {
   install_conda_environment openmpi openmpi=5.0.11
   # Debian's gfortran cannot read the modules of this MPICH.
   install_conda_environment mpich mpich=5.0.2 gfortran=15
+  # This libfabric has no headers, so the plugin is compiled with Debian's and only runs on it.
+  install_conda_environment fabrics libfabric=2.6.0 ucx=1.22.0
 }

@@ -20,10 +20,13 @@ target_link_libraries(orphan_plugin PRIVATE -Wl,--no-as-needed absent)
 set_target_properties(orphan_plugin PROPERTIES SKIP_BUILD_RPATH ON)
 
 # It lies in bin/, where a statically linked program finds the plugins unaided.
-add_executable(fabrics_test fabric_test.cpp loader_test.cpp lock_limit_test.cpp)
+add_executable(fabrics_test device_test.cpp fabric_test.cpp loader_test.cpp lock_limit_test.cpp)
 set_target_properties(fabrics_test PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
 target_compile_definitions(fabrics_test PRIVATE PLUMB_BAD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
+set(PLUMB_TEST_FABRIC_LIBRARIES "" CACHE STRING "What the plugins must load, as plumb-info names it")
+target_compile_definitions(fabrics_test PRIVATE
+                           "PLUMB_FABRIC_LIBRARIES=\"${PLUMB_TEST_FABRIC_LIBRARIES}\"")
 target_link_libraries(fabrics_test PRIVATE plumb_fabric transport_station GTest::gmock GTest::gtest_main)
 add_dependencies(fabrics_test plumb_ofi plumb_ucx old_plugin orphan_plugin)
 plumb_build_for(fabrics_test unit)
@@ -132,3 +135,20 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
                    COUNTS ${transport}>0 shm=0 cma=0 tcp=0)
   endforeach()
 endforeach()
+
+# Short jobs for the stage `hosts`, whose plugins run on other libraries than Debian's.
+if(PLUMB_TEST_FABRIC_LIBRARIES)
+  set(over_ofi_tcp FI_PROVIDER=tcp)  # From libfabric 1.18 on, it needs no rxm.
+  set(ways_openmpi ofi_rxm ucx_tcp)
+  set(ways_mpich ofi_tcp ucx_shm)
+  foreach(host IN ITEMS openmpi mpich)
+    foreach(way IN LISTS ways_${host})
+      string(SUBSTRING ${way} 0 3 transport)
+      plumb_mpi_test(NAME fabrics.current.${host}.${way} HOST ${host} RANKS 3
+                     COMMAND $<TARGET_FILE:mpi_suite_${host}> --gtest_filter=Model.*-*Shared*
+                     ENVIRONMENT PLUMB_TRANSPORTS=${transport},self ${over_${way}}
+                                 PLUMB_TEST_PROGRAMS=1
+                     COUNTS ${transport}>0 shm=0 cma=0 tcp=0)
+    endforeach()
+  endforeach()
+endif()
