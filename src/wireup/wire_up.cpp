@@ -46,7 +46,8 @@ class WireUp {
   // Keeps why a transport cannot be used, for the message if nothing else serves either.
   void note_obstacle(TransportId id, const Status& why) {
     obstacles_[index_of(id)] = why;
-    const bool missed = id == TransportId::shm || settings()->transports_named;
+    const bool missed =
+        id == TransportId::shm || settings()->transports_named || why.code() == Code::no_memory;
     if (missed && notice_.empty()) {
       notice_ = fmt::format("{} is not usable, so a slower transport serves: {}", name_of(id),
                             why.message());
@@ -157,7 +158,11 @@ class WireUp {
     const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
     bool offered = false;
     if (wants_fabric(*settings(), scope)) {
-      for (const TransportId id : kFabrics) offered = offered || offer(id, scope);
+      for (const TransportId id : kFabrics) {
+        offered = offer(id, scope);
+        // UCX locks more memory than libfabric, and retries for ever when it cannot.
+        if (offered || obstacles_[index_of(id)].code() == Code::no_memory) break;
+      }
     }
     offered |= offer(TransportId::tcp, scope);
     progress_.wake_watcher(lock);

@@ -71,7 +71,8 @@ class Launched(unittest.TestCase):
         result = run("plumbrun", "-n", "2", "plumb-info", PLUMB_TRANSPORTS="self")
         self.assertEqual(result.returncode, 1)
         self.assertIn("PLUMB_TRANSPORTS", result.stderr)
-        self.assertRegex(result.stdout, "(?s)ranks 0-1: memory-lock.*\nProblems\n.*PLUMB_TRANSPORTS")
+        self.assertRegex(result.stdout,
+                         "(?s)ranks 0-1: memory-lock.*\nProblems\n.*PLUMB_TRANSPORTS")
 
     def test_a_bad_setting_on_another_rank_is_reported(self):
         result = run("plumbrun", "-n", "2", "sh", "-c",

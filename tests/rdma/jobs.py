@@ -93,6 +93,12 @@ class Jobs:
         yield self.native("one_sided", "default", "rdma_test", cases(["*OnMalloc"]))
         yield self.mpi("mpi", "default", 2, cases(["S09.*/Allocated", "S05.*"]))
 
+        info = (*self.plumbrun, OWN_NODE, self.build / "bin" / "plumb-info")
+        # The guest's own FI_UNIVERSE_SIZE would hide that plumb fits rxm's queue to the card.
+        yield Job("info", ("env", "-u", "FI_UNIVERSE_SIZE", *info), ("PLUMB_TRANSPORTS=^ucx",),
+                  prints=("provider verbs;ofi_rxm over Ethernet, NIC rxe0",
+                          "0 -> 1: ok; joined by ofi", "1 -> 0: ok; joined by ofi"), packets=100)
+
         yield self.under_yama("admitted", "cma>0")
         # Each rank has a parent of its own, so none admits the other. This shows that Yama is on.
         yield self.under_yama("refused", "cma=0 shm>0", "timeout", "--foreground", 100)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <initializer_list>
 
 #include "transports/fabric/fabric.hpp"
@@ -72,6 +73,20 @@ std::string subnet_of(tcp::IpAddress address, const NodeFacts& node) {
     break;
   }
   return address.text();
+}
+
+bool answers_for_others(const tcp::IpAddress& address, const NodeFacts& node) {
+  const auto restricts = [&node](const std::string& interface) {
+    int ignore = 0;
+    int filter = 0;
+    std::ifstream(node.ipv4_settings / interface / "arp_ignore") >> ignore;
+    std::ifstream(node.ipv4_settings / interface / "arp_filter") >> filter;
+    return ignore == 1 || ignore == 2 || filter != 0;
+  };
+  return address.is_v4() && !restricts("all") &&
+         std::none_of(node.interfaces.begin(), node.interfaces.end(), [&](const auto& interface) {
+           return interface.subnet.address == address && restricts(interface.name);
+         });
 }
 
 // psm3 also runs over TCP on any Ethernet card. Its domain is named after its devices.
@@ -151,6 +166,7 @@ Offer read_offer(const fi_info& info, const NodeFacts& node) {
   if (const auto address = ip_address_of(info)) {
     const bool loopback = lies_in(*address, "127.0.0.0/8") || lies_in(*address, "::1");
     offer.listens = loopback ? Listens::on_loopback : Listens::on_network;
+    offer.answers_for_others = offer.merit == Merit::verbs && answers_for_others(*address, node);
     offer.ipv6 = !address->is_v4();
     offer.subnet += " " + subnet_of(*address, node);
     // Such an address comes with the number of an interface, which differs between nodes.

@@ -40,12 +40,15 @@ struct Offer {
   std::string nic;
   std::optional<PciAddress> pci;
   bool chooses_nic_itself = false;
+  // Its interface may answer ARP for another's address, which misleads a peer's rdma_cm.
+  bool answers_for_others = false;
 };
 
 // What fi_getinfo leaves out.
 struct NodeFacts {
   std::vector<tcp::Interface> interfaces;
   std::filesystem::path rdma_devices = "/sys/class/infiniband";
+  std::filesystem::path ipv4_settings = "/proc/sys/net/ipv4/conf";
 };
 
 // The result points to `info`.

@@ -88,7 +88,10 @@ Descriptor rank_nics(std::span<Offer> ranked, std::span<const unsigned> processo
   });
   const std::span<Offer> network(ranked.begin(), others);
   std::map<std::string, std::optional<PciAddress>> nics;
-  for (const Offer& offer : network) nics.emplace(offer.nic, offer.pci);
+  for (const Offer& offer : network) {
+    if (offer.answers_for_others) return {};  // The node is not set up for several NICs.
+    nics.emplace(offer.nic, offer.pci);
+  }
   if (nics.size() < 2) return {};
 
   const Nearness nearness = nearness_of_devices(processors);

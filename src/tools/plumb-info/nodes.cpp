@@ -92,8 +92,9 @@ std::vector<NetworkFinding> find_networks(const core::Team* team, core::Scope sc
   std::vector<NetworkFinding> networks;
   for (const TransportId id : {TransportId::ofi, TransportId::ucx}) {
     if (!settings.transports[index_of(id)] || !core::wants_fabric(settings, scope)) continue;
-    networks.push_back(network_finding(id, fabric_device(team, id, scope)));
-    if (networks.back().problem.empty()) break;
+    const core::Result<core::Device> device = fabric_device(team, id, scope);
+    networks.push_back(network_finding(id, device));
+    if (device.ok() || device.status().code() == core::Code::no_memory) break;  // As wire-up does.
   }
   if (over_tcp) networks.push_back(network_finding(TransportId::tcp, tcp_device(scope)));
   return networks;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <deque>
+#include <fstream>
 
 #include "transports/ofi/ranking.hpp"
 
@@ -26,6 +27,8 @@ class MadeUpNode : public testing::Test {
   MadeUpNode() {
     std::filesystem::create_directories(folder_ / "infiniband");
     facts_.rdma_devices = folder_ / "infiniband";
+    facts_.ipv4_settings = folder_ / "conf";
+    set_arp_ignore("all", 2);
   }
   ~MadeUpNode() override { std::filesystem::remove_all(folder_); }
 
@@ -58,6 +61,11 @@ class MadeUpNode : public testing::Test {
       info.src_addrlen = sizeof stored.socket;
     }
     return info;
+  }
+
+  void set_arp_ignore(const std::string& interface, int value) {
+    std::filesystem::create_directories(facts_.ipv4_settings / interface);
+    std::ofstream(facts_.ipv4_settings / interface / "arp_ignore") << value << '\n';
   }
 
   void add_rdma_device(const std::string& name, const std::string& pci) {

@@ -122,6 +122,16 @@ TEST_F(Nics, SysfsLocatesAVerbsCardWhoseOfferHasNoPciAddress) {
   ::unsetenv("FI_VERBS_NIC_AFFINITY_POLICY");
 }
 
+TEST_F(Nics, CardsThatAnswerArpForEachOtherAreNotSpreadOver) {
+  offer({"verbs;ofi_rxm", "ib0", "10.1.0.7/16", "InfiniBand", 200, "", 1});
+  offer({"verbs;ofi_rxm", "ib1", "10.1.0.8/16", "InfiniBand", 200, "", 4});
+  set_arp_ignore("all", 0);
+  set_arp_ignore("ib1", 1);
+  EXPECT_EQ(order_for({7}).front(), "ib0");
+  set_arp_ignore("ib0", 1);
+  EXPECT_EQ(order_for({7}).front(), "ib1");
+}
+
 TEST_F(Nics, ANearCardOnAnotherNetworkIsNotTaken) {
   offer({"verbs;ofi_rxm", "far", "10.1.0.7/16", "InfiniBand", 200, "IB-0xfe80", 1});
   offer({"verbs;ofi_rxm", "other_ip", "10.2.0.7/16", "InfiniBand", 200, "IB-0xfe80", 4});
