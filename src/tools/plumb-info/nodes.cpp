@@ -68,11 +68,12 @@ std::int64_t memory_lock_limit() {
 core::Result<std::vector<std::size_t>> number_nodes(core::Exchange& exchange) {
   const std::string own = core::own_address({}).node;
   PLUMB_LET(names, exchange.all_gather(std::as_bytes(std::span(own))));
-  std::map<core::ByteString, std::size_t> numbers;
+  std::map<std::string, std::size_t> numbers;
   std::vector<std::size_t> node_of_rank;
   node_of_rank.reserve(names.size());
   for (const core::ByteString& name : names) {
-    node_of_rank.push_back(numbers.try_emplace(name, numbers.size()).first->second);
+    const std::string node(reinterpret_cast<const char*>(name.data()), name.size());
+    node_of_rank.push_back(numbers.try_emplace(node, numbers.size()).first->second);
   }
   return node_of_rank;
 }
