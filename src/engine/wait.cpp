@@ -44,9 +44,10 @@ void Wait::rest(EngineLock& lock) {
   if (backoff_.wants_sleep()) progress_.sleep(lock, longest_sleep());
   lock.unlock();
   backoff_.pause();
-  if (backoff_.allows_other_work()) drive_host();
+  const bool is_long = backoff_.allows_other_work();
+  if (is_long) drive_host();
   lock.lock();
-  probe_when_due(lock);
+  if (is_long) probe_when_due(lock);
 }
 
 Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {

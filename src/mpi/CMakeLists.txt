@@ -46,7 +46,8 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
     ${adapter} PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_COMPILE_DEFINITIONS>")
   target_compile_definitions(${adapter} PRIVATE PLUMB_MPI_ABI_HEADER="mpi/hosts/${host}.hpp")
   # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
-  target_compile_options(${adapter} PRIVATE -falign-functions=64)
+  # Moving arguments in pairs, just after they were stored singly, stalls the processor.
+  target_compile_options(${adapter} PRIVATE -falign-functions=64 -fno-tree-slp-vectorize)
   target_link_libraries(${adapter} PRIVATE plumb_core)
   plumb_use_private_cxx_runtime(${adapter})
   target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")

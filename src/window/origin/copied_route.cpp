@@ -179,10 +179,11 @@ Mark CopiedRoute::mark(Depth depth) const {
 
 void CopiedRoute::request_completion(const Mark& mark, const EngineLock& lock) {
   MessagedRoute::request_completion(mark, lock);
-  (void)batches_.has_settled(mark.batch);  // has_reached() gives the outcome.
+  if (mark.batch != 0) (void)batches_.has_settled(mark.batch);  // has_reached() gives the outcome.
 }
 
 Result<bool> CopiedRoute::has_reached(const Mark& mark) {
+  if (mark.batch == 0) return MessagedRoute::has_reached(mark);
   PLUMB_LET(answered, MessagedRoute::has_reached(mark));
   const Result<bool> settled = batches_.has_settled(mark.batch);
   if (!settled.ok()) return explain(settled.status());

@@ -90,7 +90,7 @@ void KeyDirectory::handle(Peer& from, const MessageHeader& header, ConstBytes pa
   }
 }
 
-bool KeyDirectory::release_unused() {
+[[gnu::noinline]] bool KeyDirectory::release_unused() {
   bool released = false;
   for (RegionKeys* keys : releasing_) released |= keys->release_unused();
   std::erase_if(releasing_, [](const RegionKeys* keys) { return keys->revoked_.empty(); });

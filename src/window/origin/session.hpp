@@ -136,14 +136,16 @@ class Sessions {
   }
 
   // As Session::advance, for all.
-  bool advance() {
+  bool advance() { return !queued_.empty() && advance_queued(); }
+
+ private:
+  [[gnu::noinline]] bool advance_queued() {
     bool worked = false;
     for (Session* session : queued_) worked |= session->advance();
     std::erase_if(queued_, [](const Session* session) { return !session->has_queue(); });
     return worked;
   }
 
- private:
   Engine& engine_;
   std::vector<Session*> queued_;
 };

@@ -350,7 +350,7 @@ Peer* Responder::find_lost_holder(const ServedWindow& window) {
   return nullptr;
 }
 
-bool Responder::watch_holders() {
+[[gnu::noinline]] bool Responder::watch_holders() {
   for (const WatchRequest& request : std::exchange(watch_requests_, {})) {
     const ServedWindow* window = find(request.context);
     if (Peer* lost = window != nullptr ? find_lost_holder(*window) : nullptr) {
