@@ -3,8 +3,7 @@
 // survives a job script that sets that variable.
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" [[gnu::visibility("default"), gnu::no_sanitize_address]] const char*
-__asan_default_options() {
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "verify_asan_link_order=0";
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -45,7 +45,9 @@ def main():
         levels = [flag for flag in flags if flag.startswith("-O")]
         in_force = set(flags) - set(levels) | set(levels[-1:])
         wanted = options.everywhere.split()
-        if product.intersection(sources):
+        # A unit test may compile a copy of its own.
+        output = Path(entry["directory"], flags[flags.index("-o") + 1])
+        if product.intersection(sources) and not output.is_relative_to(options.build / "tests"):
             wanted += options.product.split()
         faults += [f"{path} lacks {flag}" for flag in wanted if flag not in in_force]
         faults += [f"{path} has {flag}" for flag in flags if SILENCING.fullmatch(flag)]

@@ -134,7 +134,8 @@ TEST(WireVectors, KindsAndFlags) {
   const std::array kinds{ping,       failure_notice, collective,       put,         get,
                          accumulate, get_accumulate, compare_and_swap, sync,        lock,
                          unlock,     post,           complete,         find_region, help,
-                         reply,      fault,          watch_holders};
+                         reply,      fault,          watch_holders,    want_key,    grant_key,
+                         revoke_key, release_key};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
   EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kHasWaited, kLockFirst,
