@@ -38,7 +38,7 @@ void fuzz(ConstBytes input) {
   if (const auto hello = tcp::decode_hello(input)) expect_same(encode(*hello), input);
   if (const auto listing = tcp::decode_listing(input); listing.ok()) {
     expect_same(encode(*listing), input);
-    for (const tcp::Endpoint& endpoint : listing->endpoints) {
+    for (const tcp::IpEndpoint& endpoint : listing->endpoints) {
       expect(tcp::IpAddress::parse(endpoint.address.text()) == endpoint.address,
              "an IP address survives printing");
     }
