@@ -45,6 +45,9 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   target_compile_definitions(
     ${adapter} PRIVATE "$<TARGET_PROPERTY:plumb_host_${host},INTERFACE_COMPILE_DEFINITIONS>")
   target_compile_definitions(${adapter} PRIVATE PLUMB_MPI_ABI_HEADER="mpi/hosts/${host}.hpp")
+  if(PLUMB_SANITIZE MATCHES "undefined|function" AND CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    target_compile_definitions(${adapter} PRIVATE PLUMB_MPI_EXACT_PROTOTYPES=true)
+  endif()
   # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
   # Moving arguments in pairs, just after they were stored singly, stalls the processor.
   target_compile_options(${adapter} PRIVATE -falign-functions=64 -fno-tree-slp-vectorize)

@@ -18,6 +18,10 @@
 
 #include "mpi/host.hpp"
 
+#ifndef PLUMB_MPI_EXACT_PROTOTYPES
+#define PLUMB_MPI_EXACT_PROTOTYPES false
+#endif
+
 namespace plumb::mpi {
 
 // One exported symbol. The linker gathers them in an array, so they are aligned to their size.
@@ -40,9 +44,11 @@ void* bypassing_wrapper(const char* symbol);
 std::string_view undefined_rma_call();
 
 // Another ABI has a pointer where this one has an int, so arguments arrive and leave at full width.
+// But clang's UBSan holds a caller's function pointer to the prototype, which is then mpi.h's own.
 template <class T>
-using Widened =
-    std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(void*), std::intptr_t, T>;
+using Widened = std::conditional_t<!PLUMB_MPI_EXACT_PROTOTYPES && std::is_integral_v<T> &&
+                                       sizeof(T) < sizeof(void*),
+                                   std::intptr_t, T>;
 
 template <class Function>
 struct Signature;
