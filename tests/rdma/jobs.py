@@ -111,4 +111,7 @@ class Jobs:
             jobs = [self.native("native", fabric, "native_test", cases(["*"])),
                     self.mpi("mpi", fabric, 4, cases(["*"], ["Heavy*", "Alone*"])),
                     self.mpi("threads", fabric, 2, cases(["AloneThreads.*"]), "--thread-multiple")]
-            yield from (replace(job, seconds=3600, random_addresses=True) for job in jobs)
+            # Beside a target that spins, each round trip takes time slices of the one processor.
+            patience = "PLUMB_TEST_SECONDS_PER_CASE=900"
+            yield from (replace(job, settings=(*job.settings, patience), seconds=3600,
+                                random_addresses=True) for job in jobs)

@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <string_view>
@@ -16,7 +17,11 @@
 namespace mpitest {
 namespace {
 
-constexpr unsigned kSecondsPerCase = 90;
+// An emulator needs more.
+unsigned seconds_per_case() {
+  const char* given = std::getenv("PLUMB_TEST_SECONDS_PER_CASE");
+  return given != nullptr ? std::stoi(given) : 90;
+}
 
 // Written before the alarm is set, so that its handler has nothing to format.
 std::array<char, 256> hang_report;
@@ -41,7 +46,7 @@ class Supervisor : public testing::EmptyTestEventListener {
     const std::string report = "rank " + std::to_string(rank_) + " hangs in " + name_ + "\n";
     hang_report.fill('\0');
     report.copy(hang_report.data(), hang_report.size() - 1);
-    alarm(kSecondsPerCase);
+    alarm(seconds_per_case());
   }
 
   void OnTestPartResult(const testing::TestPartResult& result) override {
