@@ -1,12 +1,10 @@
 #include "mpi/stand_ins.hpp"
 
+#include "mpi/adapter.hpp"
 #include "mpi/requests.hpp"
 
 namespace plumb::mpi {
 namespace {
-
-// Each takes one of the host's context ids, of which MPICH has about 2000.
-constexpr std::size_t kMaxPooled = 64;
 
 // The sessions model has no MPI_COMM_SELF to duplicate.
 Result<MPI_Comm> comm_of_self(MPI_Comm parent) {
@@ -35,7 +33,7 @@ void reset_stand_in(MPI_Win handle) {
 
 Result<MPI_Win> StandInPool::acquire(MPI_Comm parent) {
   const auto pool = pool_.lock();
-  pool->idle.reserve(kMaxPooled);  // So that release() cannot fail.
+  pool->idle.reserve(Abi::kIdleStandIns);  // So that release() cannot fail.
   if (pool->idle.empty()) {
     const Result<MPI_Win> made = make(parent);
     if (!made.ok()) {
@@ -58,7 +56,7 @@ void StandInPool::release(MPI_Win handle, bool reusable) {
   --pool->in_use;
   // Freeing it would run the delete callback that has just failed once more.
   if (!reusable) return;
-  if (pool->suspended || pool->idle.size() == kMaxPooled) {
+  if (pool->suspended || pool->idle.size() == Abi::kIdleStandIns) {
     PLUMB_HOST(Win_free)(&handle);
     free_private_objects_if_unused(*pool);
     return;

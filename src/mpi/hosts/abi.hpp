@@ -22,6 +22,7 @@ namespace plumb::mpi {
 class StandardAbi {
  public:
   static constexpr std::string_view kTitle = "MPI's standard ABI";
+  static constexpr std::size_t kIdleStandIns = 64;  // The host may be MPICH.
 
   static bool recognizes(bool (* /*exports*/)(const char*)) { return standard_abi_version() == 1; }
 

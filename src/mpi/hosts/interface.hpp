@@ -20,6 +20,8 @@ concept HostAbi = requires(T abi, bool (*exports)(const char* symbol), ProgressH
                            int error_class, const std::string& text, MPI_Fint fortran_handle) {
   // For messages.
   { T::kTitle } -> std::convertible_to<std::string_view>;
+  // How many handles of freed windows are kept for later ones. Each holds a context id of the host.
+  { T::kIdleStandIns } -> std::convertible_to<std::size_t>;
   // Whether the loaded MPI has this ABI. Of that MPI it may ask only standard_abi_version().
   { T::recognizes(exports) } -> std::same_as<bool>;
 

@@ -17,6 +17,7 @@ using MPI_Session = int;
 class Mpich {
  public:
   static constexpr std::string_view kTitle = "MPICH";
+  static constexpr std::size_t kIdleStandIns = 64;  // Of its 2048 context ids.
 
   // The erroneous calls that MPICH's own tests expect to fail stay refused: see mpi/leniency.hpp.
   static constexpr bool kTestsItsErrors = true;

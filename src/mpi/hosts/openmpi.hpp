@@ -24,6 +24,7 @@ using MPI_Session = struct HostSession*;
 class OpenMpi {
  public:
   static constexpr std::string_view kTitle = "Open MPI";
+  static constexpr std::size_t kIdleStandIns = 256;  // Each takes 15 KB.
 
   static bool recognizes(bool (*exports)(const char*)) {
     // The library for the standard ABI may load the same internals.
