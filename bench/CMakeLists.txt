@@ -1,3 +1,7 @@
+add_executable(scale_job scaling/main.cpp scaling/meter.cpp scaling/mirror.cpp)
+target_link_libraries(scale_job PRIVATE plumb_core)
+set_target_properties(scale_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # The drivers compile the programs with the wrapper of each MPI that they compare. Here their sources
 # only meet the project's warnings, and the drivers learn which hosts this build has adapters for.
 

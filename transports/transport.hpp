@@ -54,10 +54,19 @@ class Stream {
   // free for reuse on return. Bytes that are taken get sent without further calls, or by poll().
   virtual Result<std::size_t> write(std::span<const ConstBytes> pieces) = 0;
 
+  // Whether the connection is made. Fails, and the stream has taken no byte and never will, if
+  // either end is short of descriptors: see is_shortage().
+  virtual Result<bool> is_open() const { return true; }
+
   // True if the peer is known to be polling, so that it would answer within a microsecond or so.
   // A hint. Thread-safe.
   virtual bool peer_is_polling() const { return false; }
 };
+
+// Whether a connection has failed for a cause that may pass, and that says nothing about the peer.
+inline bool is_shortage(const Status& failure) {
+  return failure.code() == Code::limit || failure.code() == Code::no_memory;
+}
 
 // Memory of this process that peers may copy to and from, for as long as this object lives.
 class Registration {
@@ -160,8 +169,8 @@ class Transport {
   virtual void post_failure(ProcessId /*failed*/) {}
   virtual std::optional<ProcessId> failure_posted_by(const Contact& /*peer*/) { return {}; }
 
-  // The message ability. Called at the first message to a peer, once. Streams end before their
-  // transport.
+  // The message ability. Called at the first message to a peer, and again only after a shortage.
+  // Streams end before their transport.
   virtual Result<std::unique_ptr<Stream>> connect(const Contact& peer);
 
   // The copy ability. `memory` is not empty. Registrations and remote memories end before their

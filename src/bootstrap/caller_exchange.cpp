@@ -1,10 +1,15 @@
 #include <algorithm>
+#include <map>
 
 #include "bootstrap/protocols.hpp"
 #include "wire/codec.hpp"
 
 namespace plumb::core {
 namespace {
+
+constexpr std::size_t kMostGathered = 2 * kMiB;
+// What every rank reads at wire-up is no longer, so none of that has to be kept.
+constexpr std::size_t kLeastSlice = 24;
 
 class CallerExchange final : public Exchange {
  public:
@@ -14,40 +19,47 @@ class CallerExchange final : public Exchange {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  // First the lengths, then the bytes, padded to the longest.
-  Result<std::vector<ByteString>> all_gather(ConstBytes mine) override {
-    PLUMB_LET(lengths, gather_lengths(mine.size()));
-    if (lengths[static_cast<std::size_t>(rank_)] != mine.size()) {
+  // First the lengths, then the bytes, padded to the longest. The caller's all-gather brings every
+  // rank's, so long ones come in slices and only what is wanted is kept.
+  Status gather(ConstBytes mine, const Wanted& wanted, const Take& take) override {
+    ByteString lengths(sizeof(std::uint64_t) * size_);
+    PLUMB_TRY(all_gather_(WireWriter().put(std::uint64_t{mine.size()}).take(), lengths));
+    const auto length_of = [&lengths](int peer) {
+      return load_le<std::uint64_t>(&lengths[sizeof(std::uint64_t) * peer]);
+    };
+    std::size_t longest = 0;
+    for (int peer = 0; peer < size_; ++peer) {
+      PLUMB_TRY(check_contribution(peer, length_of(peer)));
+      longest = std::max<std::size_t>(longest, length_of(peer));
+    }
+    if (length_of(rank_) != mine.size()) {
       return fail(Code::argument, "the all-gather did not put rank {}'s bytes in its place", rank_);
     }
-    std::vector<ByteString> all(lengths.size());
-    const std::size_t longest = *std::max_element(lengths.begin(), lengths.end());
-    if (longest == 0) return all;
 
+    const std::size_t slice = std::min(longest, std::max(kLeastSlice, kMostGathered / size_));
     ByteString padded(mine.begin(), mine.end());
-    padded.resize(longest);
-    ByteString gathered(longest * all.size());
-    PLUMB_TRY(all_gather_(padded, gathered));
-    for (std::size_t peer = 0; peer < all.size(); ++peer) {
-      const ConstBytes theirs = ConstBytes(gathered).subspan(peer * longest, lengths[peer]);
-      all[peer].assign(theirs.begin(), theirs.end());
-    }
-    return all;
+    padded.resize(longest + slice);
+    ByteString gathered(slice * size_);
+    std::map<int, ByteString> kept;
+    std::size_t done = 0;
+    do {
+      if (slice != 0) PLUMB_TRY(all_gather_(ConstBytes(padded).subspan(done, slice), gathered));
+      for (int peer = 0; peer < size_; ++peer) {
+        if (!wanted(peer)) continue;
+        const ConstBytes theirs = ConstBytes(gathered).subspan(slice * peer, slice);
+        if (slice == longest) {
+          take(peer, theirs.first(length_of(peer)));
+        } else {
+          kept[peer].insert(kept[peer].end(), theirs.begin(), theirs.end());
+        }
+      }
+      done += slice;
+    } while (done < longest);
+    for (const auto& [peer, bytes] : kept) take(peer, ConstBytes(bytes).first(length_of(peer)));
+    return {};
   }
 
  private:
-  Result<std::vector<std::size_t>> gather_lengths(std::uint64_t mine) {
-    ByteString gathered(sizeof mine * static_cast<std::size_t>(size_));
-    PLUMB_TRY(all_gather_(WireWriter().put(mine).take(), gathered));
-    WireReader reader(gathered);
-    std::vector<std::size_t> lengths;
-    for (int peer = 0; peer < size_; ++peer) {
-      lengths.push_back(reader.get<std::uint64_t>());
-      PLUMB_TRY(check_contribution(peer, lengths.back()));
-    }
-    return lengths;
-  }
-
   int rank_;
   int size_;
   FixedAllGather all_gather_;

@@ -15,13 +15,20 @@ inline constexpr std::size_t kMaxContribution = 64 * kKiB;
 // How ranks talk before plumb's own transports are up.
 class Exchange {
  public:
+  using Wanted = std::function<bool(int rank)>;
+  using Take = std::function<void(int rank, ConstBytes bytes)>;
+  static bool everybody(int /*rank*/) { return true; }
+
   virtual ~Exchange() = default;
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  // Collective. Returns every rank's bytes, which may differ in length.
-  virtual Result<std::vector<ByteString>> all_gather(ConstBytes mine) = 0;
+  // Collective. Hands `take` the bytes of each rank that this one wants, in the order of the ranks.
+  // They may differ in length, and are valid during that call only.
+  virtual Status gather(ConstBytes mine, const Wanted& wanted, const Take& take) = 0;
+  // The same, for a caller that keeps every rank's bytes.
+  Result<std::vector<ByteString>> all_gather(ConstBytes mine);
 
   // Tells the launcher that this rank ends in good order. Not collective.
   virtual Status finish() { return {}; }

@@ -108,20 +108,21 @@ class LauncherExchange final : public Exchange {
   int rank() const override { return connection_->protocol->rank(); }
   int size() const override { return connection_->protocol->size(); }
 
-  Result<std::vector<ByteString>> all_gather(ConstBytes mine) override {
+  Status gather(ConstBytes mine, const Wanted& wanted, const Take& take) override {
     if (!is_open()) {
       return fail(Code::sync, "this process has left its job, or is a fork of a rank");
     }
     PLUMB_TRY(connection_->broken);
-    // One byte too many is enough for every rank to see that the limit is passed.
-    auto all =
-        connection_->protocol->all_gather(mine.first(std::min(mine.size(), kMaxContribution + 1)));
-    connection_->broken = all.status();
-    PLUMB_TRY(all);
-    for (int peer = 0; peer < size(); ++peer) {
-      PLUMB_TRY(check_contribution(peer, (*all)[static_cast<std::size_t>(peer)].size()));
-    }
-    return all;
+    Status too_long;
+    // One byte too many is enough for its readers to see that the limit is passed.
+    connection_->broken =
+        connection_->protocol->gather(mine.first(std::min(mine.size(), kMaxContribution + 1)),
+                                      wanted, [&](int peer, ConstBytes bytes) {
+                                        too_long.keep_first(check_contribution(peer, bytes.size()));
+                                        if (too_long.ok()) take(peer, bytes);
+                                      });
+    PLUMB_TRY(connection_->broken);
+    return too_long;
   }
 
   Status finish() override {

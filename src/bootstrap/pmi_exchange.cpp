@@ -79,8 +79,9 @@ class PmiExchange final : public Exchange {
     return {};
   }
 
-  Result<std::vector<ByteString>> all_gather(ConstBytes mine) override {
-    return launcher_gathers_ ? gather_by_launcher(mine) : gather_by_store(mine);
+  Status gather(ConstBytes mine, const Wanted& wanted, const Take& take) override {
+    return launcher_gathers_ ? gather_by_launcher(mine, wanted, take)
+                             : gather_by_store(mine, wanted, take);
   }
 
   Status finish() override {
@@ -96,15 +97,15 @@ class PmiExchange final : public Exchange {
   }
 
  private:
-  Result<std::vector<ByteString>> gather_by_launcher(ConstBytes mine) {
+  Status gather_by_launcher(ConstBytes mine, const Wanted& wanted, const Take& take) {
     PLUMB_TRY(channel_.send(fmt::format("plumb_gather value={}", to_hex(mine))));
-    std::vector<ByteString> all;
     for (int peer = 0; peer < size_; ++peer) {
       PLUMB_LET(line, peer == 0 ? await_gather() : channel_.expect("plumb_gathered"));
+      if (!wanted(peer)) continue;
       PLUMB_LET(bytes, decode_contribution(line.field("value").value_or("?")));
-      all.push_back(std::move(bytes));
+      take(peer, bytes);
     }
-    return all;
+    return {};
   }
 
   // The first line of the answer to a gather, or a failure that names who is missing.
@@ -125,7 +126,7 @@ class PmiExchange final : public Exchange {
     return std::move(*line);
   }
 
-  Result<std::vector<ByteString>> gather_by_store(ConstBytes mine) {
+  Status gather_by_store(ConstBytes mine, const Wanted& wanted, const Take& take) {
     ++round_;
     const std::string text = to_hex(mine) + kLastPiece;
     for (std::size_t at = 0; at < text.size(); at += piece_length_) {
@@ -135,12 +136,12 @@ class PmiExchange final : public Exchange {
     }
     PLUMB_TRY(channel_.send("barrier_in"));
     PLUMB_TRY(channel_.expect("barrier_out", "the other ranks"));
-    std::vector<ByteString> all;
     for (int peer = 0; peer < size_; ++peer) {
+      if (!wanted(peer)) continue;
       PLUMB_LET(bytes, peer == rank_ ? ByteString(mine.begin(), mine.end()) : fetch(peer));
-      all.push_back(std::move(bytes));
+      take(peer, bytes);
     }
-    return all;
+    return {};
   }
 
   Result<ByteString> fetch(int peer) {

@@ -49,7 +49,7 @@ class PmixExchange final : public Exchange {
     return {};
   }
 
-  Result<std::vector<ByteString>> all_gather(ConstBytes mine) override {
+  Status gather(ConstBytes mine, const Wanted& wanted, const Take& take) override {
     const std::string key = fmt::format("plumb.{}", ++round_);
     // One byte more, because PMIx does not keep an empty object.
     std::string padded(mine.size() + 1, '\0');
@@ -61,14 +61,14 @@ class PmixExchange final : public Exchange {
     PLUMB_TRY(check(pmix_.commit(), "PMIx_Commit"));
     PLUMB_TRY(fence());
 
-    std::vector<ByteString> all;
     for (int peer = 0; peer < size_; ++peer) {
+      if (!wanted(peer)) continue;
       PLUMB_LET(theirs, get(static_cast<pmix_rank_t>(peer), key.c_str(), PMIX_BYTE_OBJECT));
       const auto bytes = std::as_bytes(std::span(theirs->data.bo.bytes, theirs->data.bo.size));
       if (bytes.empty()) return fail(Code::protocol, "the launcher lost rank {}'s address", peer);
-      all.emplace_back(bytes.begin(), bytes.end() - 1);
+      take(peer, bytes.first(bytes.size() - 1));
     }
-    return all;
+    return {};
   }
 
   Status finish() override { return check(pmix_.finalize(nullptr, 0), "PMIx_Finalize"); }

@@ -4,6 +4,14 @@
 
 namespace plumb::core {
 
+Result<std::vector<ByteString>> Exchange::all_gather(ConstBytes mine) {
+  std::vector<ByteString> all;
+  PLUMB_TRY(gather(mine, everybody, [&all](int /*rank*/, ConstBytes bytes) {
+    all.emplace_back(bytes.begin(), bytes.end());
+  }));
+  return all;
+}
+
 std::chrono::milliseconds start_up_limit() {
   // A rank with a bad setting still has to meet the others, to tell them so.
   return settings().ok() ? settings()->timeout : std::chrono::minutes(1);

@@ -4,10 +4,24 @@
 #include <random>
 
 #include "base/counters.hpp"
+#include "base/report.hpp"
 #include "base/settings.hpp"
 #include "kernels/copy.hpp"
 
 namespace plumb::core {
+namespace {
+
+constexpr std::chrono::milliseconds kReconnectPause{20};
+
+// Stands in for a stream that cannot be made yet.
+class FullStream final : public Stream {
+ public:
+  Result<std::size_t> write(std::span<const ConstBytes> /*pieces*/) override {
+    return std::size_t{0};
+  }
+};
+
+}  // namespace
 
 // Sorts one peer's records between the engine and the service.
 class Engine::Sink final : public RecordSink {
@@ -16,7 +30,7 @@ class Engine::Sink final : public RecordSink {
 
   void handle(const MessageHeader& header, ConstBytes payload) override {
     // Also from a peer that is gone: this may be why.
-    if (header.kind == MessageKind::failure_notice) return take_notice(header);
+    if (header.kind == MessageKind::failure_notice) return take_notice(header, payload);
     if (!from_.gone.ok()) return;
     if (header.kind == MessageKind::collective) {
       add_to_collective(header, payload);
@@ -35,17 +49,22 @@ class Engine::Sink final : public RecordSink {
   }
 
  private:
-  void take_notice(const MessageHeader& header) {
+  void take_notice(const MessageHeader& header, ConstBytes payload) {
     const auto is = [&](NoticeKind notice) {
       return header.offset == static_cast<std::uint64_t>(notice);
     };
-    Peer* const failed = engine_.hear_of(ProcessId{header.argument});
-    if (is(NoticeKind::team_knows) && failed != nullptr) failed->team_knows_of_failure = true;
+    const ProcessId id{header.argument};
+    Peer* const failed = engine_.hear_of(id);
     if (is(NoticeKind::answer) && from_.unanswered_notices > 0) --from_.unanswered_notices;
-    if (is(NoticeKind::answer_wanted)) {
-      MessageHeader answer{.kind = header.kind, .argument = header.argument};
-      answer.offset = static_cast<std::uint64_t>(NoticeKind::answer);
-      engine_.append(from_, answer);
+    if (is(NoticeKind::answer_wanted))
+      engine_.append(from_, failure_notice(id, NoticeKind::answer));
+    if (failed == nullptr) return;
+    NoticeTree& tree = engine_.notice_tree_;
+    if (is(NoticeKind::pass_on)) tree.pass_on(from_, *failed, header, payload);
+    if (is(NoticeKind::passed_on)) tree.passed_on(from_, header);
+    if (is(NoticeKind::team_knows)) {
+      failed->team_knows_of_failure = true;
+      tree.team_knows(*failed);
     }
   }
 
@@ -90,12 +109,34 @@ void Engine::install(TransportId id, std::unique_ptr<Transport> transport) {
   transports_[index_of(id)] = std::move(transport);
 }
 
-Peer& Engine::peer(ProcessId id) {
-  if (recent_peer_ == nullptr || recent_peer_->id != id) {
-    recent_peer_ = &peers_[id];
-    recent_peer_->id = id;
+void Engine::add_book(std::shared_ptr<const AddressBook> book) {
+  directory_.add(std::move(book));
+  for (auto& [id, peer] : peers_) {
+    if (peer.address.node.empty()) look_up(peer);
   }
+}
+
+Peer& Engine::peer(ProcessId id) {
+  if (recent_peer_ != nullptr && recent_peer_->id == id) return *recent_peer_;
+  auto known = peers_.find(id);
+  if (known == peers_.end()) {
+    Peer made;
+    made.id = id;
+    look_up(made);
+    known = peers_.emplace(id, std::move(made)).first;
+  }
+  recent_peer_ = &known->second;
   return *recent_peer_;
+}
+
+void Engine::look_up(Peer& peer) {
+  const std::optional<Directory::Listing> listing = directory_.find(peer.id);
+  if (!listing) return;
+  const auto [book, entry] = *listing;
+  peer.address = book->table.address(entry);
+  peer.same_node = book->table.node(entry) == book->table.node(book->own_entry);
+  peer.messenger = book->links[entry].messenger();
+  peer.copier = book->links[entry].copier();
 }
 
 void Engine::append(Peer& to, MessageHeader header, ConstBytes payload) {
@@ -109,21 +150,44 @@ void Engine::lend(Peer& to, MessageHeader header, ConstBytes payload) {
   to.outbox.lend(header, payload);
 }
 
-Stream* Engine::stream_to(Peer& peer) {
-  if (!peer.gone.ok()) return nullptr;
-  if (peer.stream != nullptr) return peer.stream.get();
-  if (!peer.messenger) {
-    give_up_on(peer, fail(Code::protocol, "it sent a request before wire-up"));
-    return nullptr;
+Result<bool> Engine::open_stream(Peer& peer) {
+  PLUMB_TRY(peer.gone);
+  if (peer.stream_is_open) return true;
+  if (!peer.messenger) return fail(Code::protocol, "it sent a request before wire-up");
+  if (peer.stream == nullptr) {
+    auto stream = transport(*peer.messenger).connect(peer.contact(*peer.messenger));
+    if (!stream.ok() && !is_shortage(stream.status())) give_up_on(peer, stream.status());
+    PLUMB_TRY(stream);
+    peer.stream = std::move(*stream);
   }
-  auto stream = transport(*peer.messenger).connect(peer.contact(*peer.messenger));
-  if (!stream.ok()) {
-    give_up_on(peer, stream.status());
-    return nullptr;
+  Result<bool> open = peer.stream->is_open();
+  if (!open.ok()) {
+    peer.stream.reset();
+  } else if (*open) {
+    Counters::mine().count(Event::connections);
+    peer.stream_is_open = true;
   }
-  Counters::mine().count(Event::connections);
-  peer.stream = std::move(*stream);
-  return peer.stream.get();
+  return open;
+}
+
+// These records have no caller who could be refused, so they wait for the obstacle to pass. But the
+// peer may be waiting for them, so not for ever.
+[[gnu::noinline]] Stream& Engine::stream_for_backlog(Peer& peer) {
+  static constinit FullStream full;
+  const Result<bool> open = open_stream(peer);
+  if (open.ok()) return *peer.stream;
+  if (!peer.gone.ok()) return full;
+  const Clock::time_point now = Clock::now();
+  if (!peer.unreached_since) peer.unreached_since = now;
+  const Clock::duration waited = now - *peer.unreached_since;
+  if (waited > settings()->timeout) {
+    give_up_on(peer, open.status());
+  } else if (waited > settings()->timeout / 8) {
+    warn_once(fmt::format("a message to {} has to wait: {}", peer.address.host_name,
+                          open.status().message()));
+  }
+  poll_by(now + kReconnectPause);
+  return full;
 }
 
 void Engine::set_stalled(Peer& peer, bool stalled) {
@@ -135,10 +199,11 @@ bool Engine::push(Peer& to) {
   const std::size_t backlog = to.outbox.backlog();
   if (backlog == 0) return false;
   bool moved = true;
-  if (Stream* stream = stream_to(to)) {
-    const Result<bool> drained = to.outbox.drain(*stream);
+  if (to.gone.ok()) {
+    const Result<bool> drained =
+        to.outbox.drain(to.stream_is_open ? *to.stream : stream_for_backlog(to));
     if (drained.ok()) {
-      moved = *drained;
+      moved = *drained || !to.gone.ok();
     } else {
       give_up_on(to, drained.status());
     }
@@ -167,9 +232,13 @@ void Engine::list_output(Peer& peer) {
 
 bool Engine::poll() {
   bool worked = false;
+  alarm_ = kNoAlarm;
   for (Transport* transport : polled_) worked |= transport->poll(*this);
   if (has_output()) worked |= drain_outboxes();
-  return service_->advance() || worked;
+  const bool relayed = notice_tree_.advance();
+  if (!service_->advance() && !relayed) return worked;
+  drain_outboxes();
+  return true;
 }
 
 void Engine::take_in_arrivals() {
@@ -179,18 +248,18 @@ void Engine::take_in_arrivals() {
   }
 }
 
-std::vector<Peer*> Engine::connected_peers() {
-  std::vector<Peer*> connected;
+std::vector<Peer*> Engine::peers_in_touch() {
+  std::vector<Peer*> in_touch;
   for (auto& [id, peer] : peers_) {
-    if (peer.messenger && peer.is_connected()) connected.push_back(&peer);
+    if (peer.messenger && (peer.is_connected() || !peer.gone.ok())) in_touch.push_back(&peer);
   }
-  return connected;
+  return in_touch;
 }
 
 void Engine::receive(ProcessId from, ConstBytes bytes) {
   Peer& sender = peer(from);
   if (sender.gone.code() == Code::protocol) return;
-  sender.has_spoken = true;
+  if (!std::exchange(sender.has_spoken, true)) ++speakers_;
   Sink sink(*this, sender);
   if (!sender.reassembler.feed(bytes, sink)) {
     give_up_on(sender, fail(Code::protocol, "it sent bytes that are not a plumb message"));
@@ -225,7 +294,10 @@ void Engine::check_on(Peer& peer) {
 }
 
 void Engine::give_up_on(Peer& peer, const Status& why) {
-  if (peer.gone.ok()) peer.gone = why;
+  if (peer.gone.ok()) {
+    peer.gone = why;
+    gone_.push_back(&peer);
+  }
   peer.reassembler.discard_landing();
 }
 
@@ -237,12 +309,11 @@ void Engine::take_last_words(Peer& ended) {
 }
 
 Peer* Engine::hear_of(ProcessId failed) {
-  const auto known = peers_.find(failed);
-  if (known == peers_.end()) return nullptr;
-  Peer& peer = known->second;
-  peer.failure_is_hearsay |= !peer.failed;
-  note_failure(peer);
-  return &peer;
+  if (!peers_.contains(failed) && !directory_.find(failed)) return nullptr;
+  Peer& known = peer(failed);
+  known.failure_is_hearsay |= !known.failed;
+  note_failure(known);
+  return &known;
 }
 
 void Engine::note_failure(Peer& peer) {
@@ -258,9 +329,7 @@ void Engine::note_failure(Peer& peer) {
 
 void Engine::send_failure_notice(Peer& to, const Peer& failed, NoticeKind notice) {
   if (!to.gone.ok()) return;
-  append(to, {.kind = MessageKind::failure_notice,
-              .offset = static_cast<std::uint64_t>(notice),
-              .argument = static_cast<std::uint64_t>(failed.id)});
+  append(to, failure_notice(failed.id, notice));
   if (notice == NoticeKind::answer_wanted) ++to.unanswered_notices;
 }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "base/status.hpp"
+#include "engine/directory.hpp"
 #include "engine/lasting_ranges.hpp"
+#include "engine/notice_tree.hpp"
 #include "engine/peer.hpp"
 #include "transports/transport.hpp"
 #include "wire/message.hpp"
@@ -64,7 +66,9 @@ class Engine final : private Receiver {
 
   LastingRanges& lasting() { return lasting_; }
 
-  // Made at first mention: a peer's first record may overtake the end of wire-up.
+  Directory& directory() { return directory_; }
+  void add_book(std::shared_ptr<const AddressBook> book);
+  // Made at first mention. Its address may come later: a record can overtake the end of wire-up.
   Peer& peer(ProcessId id);
 
   // As in Outbox. The record leaves at the next push() or poll().
@@ -76,29 +80,39 @@ class Engine final : private Receiver {
   void lend(Peer& to, MessageHeader header, ConstBytes payload);
   // Returns whether the stream took anything.
   bool push(Peer& to);
-  // Opens the stream if there is none. Null if the peer is gone.
-  Stream* stream_to(Peer& peer);
+  // Sets about opening the stream, and returns whether it is open. After a failure that leaves the
+  // peer not gone, such as a shortage of descriptors, it can be called again.
+  Result<bool> open_stream(Peer& peer);
 
   // Receives, serves and sends. Returns whether anything happened.
   bool poll();
   // Polls until what has arrived so far is handled, even if more keeps coming.
   void take_in_arrivals();
 
+  // Asks for a poll by that time, although nothing may arrive. Each poll forgets all such wishes.
+  void poll_by(Clock::time_point when) { alarm_ = std::min(alarm_, when); }
+  Clock::time_point alarm() const { return alarm_; }
+  static constexpr Clock::time_point kNoAlarm = Clock::time_point::max();
+
   bool has_output() const { return !with_output_.empty(); }
   std::size_t peers_with_output() const { return with_output_.size(); }
   // Peers whose streams refuse bytes at present.
   std::size_t stalled_peers() const { return stalled_peers_; }
-  // Those that can be sent to, and have sent or been sent something.
-  std::vector<Peer*> connected_peers();
+  // Those that have sent or been sent something, or are gone.
+  std::vector<Peer*> peers_in_touch();
+  // How many have sent something.
+  std::size_t speakers() const { return speakers_; }
 
   // Looks whether the peer has ended, or makes sure that its end will be noticed.
   void check_on(Peer& peer);
   // Ends all traffic with the peer.
   void give_up_on(Peer& peer, const Status& why);
+  std::span<Peer* const> gone_peers() const { return gone_; }
 
   // See FailureDetector.
   void note_failure(Peer& peer);
   void send_failure_notice(Peer& to, const Peer& failed, NoticeKind notice = NoticeKind::plain);
+  NoticeTree& notice_tree() { return notice_tree_; }
   // Learns what a peer that has ended knew of failures, since it may have left because of one.
   void take_last_words(Peer& ended);
   // In the order in which this process learnt of them.
@@ -119,6 +133,8 @@ class Engine final : private Receiver {
     if (!peer.has_output) list_output(peer);
   }
   void list_output(Peer& peer);
+  void look_up(Peer& peer);
+  Stream& stream_for_backlog(Peer& peer);
   // Returns the peer, unless it is unknown here.
   Peer* hear_of(ProcessId failed);
   void set_stalled(Peer& peer, bool stalled);
@@ -130,13 +146,18 @@ class Engine final : private Receiver {
   std::array<std::unique_ptr<Transport>, kTransportCount> transports_;
   std::array<Abilities, kTransportCount + 1> abilities_;
   std::vector<Transport*> polled_;
+  Directory directory_;
   // After the transports, since streams must end first.
   std::unordered_map<ProcessId, Peer> peers_;
   Peer* recent_peer_ = nullptr;
   std::vector<Peer*> with_output_;
   ByteString spare_buffer_;
   std::size_t stalled_peers_ = 0;
+  std::size_t speakers_ = 0;
+  Clock::time_point alarm_ = kNoAlarm;
+  std::vector<Peer*> gone_;
   std::vector<Peer*> failed_;
+  NoticeTree notice_tree_{*this};
   std::atomic<bool> has_failures_ = false;
   LastingRanges lasting_{*this};  // Last: while it lives, any thread that frees may come here.
 };

@@ -27,83 +27,109 @@ Clock::duration FailureDetector::interval() {
 
 Status FailureDetector::require(int rank, const EngineLock& lock) {
   PLUMB_TRY(check(lock));
-  const auto needed = rank == kAnyRank ? members_ : members_.subspan(rank, 1);
-  const auto ended =
-      std::find_if(needed.begin(), needed.end(), [](const Peer* peer) { return !peer->gone.ok(); });
-  if (ended == needed.end()) return {};
+  Engine& engine = progress_.engine();
+  const auto gone = engine.gone_peers();
+  const auto found = std::find_if(gone.begin(), gone.end(), [&](const Peer* each) {
+    return rank == kAnyRank ? team_.rank_of(each->id).has_value() : each->id == team_.process(rank);
+  });
+  if (found == gone.end()) return {};
+  Peer& ended = **found;
   // It may have left because of another rank, and have said so.
-  progress_.engine().take_last_words(**ended);
-  progress_.engine().note_failure(**ended);
+  engine.take_last_words(ended);
+  engine.note_failure(ended);
   progress_.notify(lock);
   return check(lock);
 }
 
 Status FailureDetector::blame(int rank, const Status& why, const EngineLock& lock) {
-  progress_.engine().give_up_on(*members_[rank], why);
+  progress_.engine().give_up_on(peer(rank), why);
   return require(rank, lock);
 }
 
 void FailureDetector::probe(int rank, const EngineLock& /*lock*/) {
-  for (Peer* peer : rank == kAnyRank ? members_ : members_.subspan(rank, 1)) {
-    progress_.engine().check_on(*peer);
+  Engine& engine = progress_.engine();
+  if (rank != kAnyRank) return engine.check_on(peer(rank));
+  const RankList& neighbours = team_.neighbours();
+  for (int place = 0; place < neighbours.size(); ++place) engine.check_on(peer(neighbours[place]));
+}
+
+std::vector<Peer*> FailureDetector::watched_neighbours() const {
+  std::vector<Peer*> watched;
+  for (int place = 0; place < team_.neighbours().size(); ++place) {
+    const int rank = team_.neighbours()[place];
+    if (progress_.engine().abilities(team_.links(rank).messenger()).sees_liveness) {
+      watched.push_back(&peer(rank));
+    }
   }
+  return watched;
 }
 
 void FailureDetector::probe_neighbours(const EngineLock& /*lock*/) {
-  Engine& engine = progress_.engine();
-  for (Peer* peer : members_) {
-    if (engine.abilities(peer->messenger).sees_liveness) engine.check_on(*peer);
-  }
+  for (Peer* neighbour : watched_neighbours()) progress_.engine().check_on(*neighbour);
 }
 
 Status FailureDetector::report_first_failure(const EngineLock& lock) {
-  const auto failed = progress_.engine().failed_peers();
-  const auto first =
-      std::find_first_of(failed.begin(), failed.end(), members_.begin(), members_.end());
-  if (first == failed.end()) return {};
-  Peer& peer = **first;
-  if (!std::exchange(peer.failure_passed_on, true)) send_notices(peer, lock);
-  const auto rank = std::find(members_.begin(), members_.end(), &peer) - members_.begin();
-  return loss_of(peer, static_cast<int>(rank));
+  for (Peer* failed : progress_.engine().failed_peers()) {
+    const std::optional<int> rank = team_.rank_of(failed->id);
+    if (!rank) continue;
+    if (!std::exchange(failed->failure_passed_on, true)) send_notices(*failed, lock);
+    return loss_of(*failed, *rank);
+  }
+  return {};
+}
+
+// Whether some member is neither in touch with this process nor able to read what it has posted.
+bool FailureDetector::has_strangers(std::span<Peer* const> in_touch) const {
+  const auto distant = std::count_if(in_touch.begin(), in_touch.end(), [this](const Peer* each) {
+    return !progress_.engine().abilities(each->messenger).sees_liveness && team_.rank_of(each->id);
+  });
+  return 1 + std::ssize(watched_neighbours()) + distant < team_.size();
 }
 
 // Waits until every member would hear of `failed` before it could see this process end, since the
 // program is likely to exit on the error.
 void FailureDetector::send_notices(const Peer& failed, const EngineLock& lock) {
   Engine& engine = progress_.engine();
-  const auto deadline = Clock::now() + std::min(settings()->timeout, kLongestWaitForAnswers);
-  const auto poll_until = [&](auto done) {
-    while (!done() && Clock::now() < deadline) {
+  NoticeTree& tree = engine.notice_tree();
+  const Clock::time_point start = Clock::now();
+  const Clock::duration patience = std::min(settings()->timeout, kLongestWaitForAnswers);
+  const auto poll_until = [&](Clock::duration limit, auto done) {
+    while (!done() && Clock::now() - start < limit) {
       if (!progress_.poll(lock)) ::sched_yield();
     }
   };
-  // The others can read the failure that this process has posted.
-  const auto needs_notice = [&](const Peer* peer) {
-    return peer->gone.ok() && !engine.abilities(peer->messenger).sees_liveness;
-  };
 
-  std::vector<Peer*> receivers = engine.connected_peers();
-  bool relies_on_finder = false;
-  for (Peer* peer : members_) {
-    if (!peer->messenger || peer->is_connected()) continue;
-    if (!failed.failure_is_hearsay) receivers.push_back(peer);
-    relies_on_finder |= failed.failure_is_hearsay && needs_notice(peer);
+  const bool is_finder = !failed.failure_is_hearsay;
+  std::vector<Peer*> receivers = engine.peers_in_touch();
+  const bool needs_tree = has_strangers(receivers);
+  for (Peer* neighbour : is_finder ? watched_neighbours() : std::vector<Peer*>()) {
+    if (!neighbour->is_connected()) receivers.push_back(neighbour);
   }
-  for (Peer* peer : receivers) {
-    engine.send_failure_notice(*peer, failed,
-                               needs_notice(peer) ? NoticeKind::answer_wanted : NoticeKind::plain);
+  for (Peer* receiver : receivers) {
+    // A neighbour can read the failure that this process has posted.
+    const bool can_read = engine.abilities(receiver->messenger).sees_liveness;
+    engine.send_failure_notice(*receiver, failed,
+                               can_read ? NoticeKind::plain : NoticeKind::answer_wanted);
   }
-  poll_until([&] {
-    return std::none_of(receivers.begin(), receivers.end(), [](const Peer* peer) {
-      return peer->gone.ok() && peer->unanswered_notices > 0;
-    });
+  if (is_finder && needs_tree) {
+    tree.start(team_.shared_from_this(), failed);
+    poll_until(patience / 2, [&] { return tree.has_answers_about(failed); });
+    tree.bypass_silent_heads(failed);
+  }
+  poll_until(patience, [&] {
+    return tree.has_answers_about(failed) &&
+           std::none_of(receivers.begin(), receivers.end(), [](const Peer* receiver) {
+             return receiver->gone.ok() && receiver->unanswered_notices > 0;
+           });
   });
-  if (!failed.failure_is_hearsay) {
-    for (Peer* peer : receivers) engine.send_failure_notice(*peer, failed, NoticeKind::team_knows);
+  if (is_finder) {
+    for (Peer* each : receivers) engine.send_failure_notice(*each, failed, NoticeKind::team_knows);
+    tree.team_knows(failed);
   }
   progress_.poll(lock);
-  poll_until(
-      [&] { return !engine.has_output() && (!relies_on_finder || failed.team_knows_of_failure); });
+  poll_until(patience, [&] {
+    return !engine.has_output() && (is_finder || !needs_tree || failed.team_knows_of_failure);
+  });
 }
 
 Status ProbeTimer::require(FailureDetector detector, int rank, const EngineLock& lock) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "base/futex.hpp"
 #include "engine/progress.hpp"
 
@@ -11,8 +9,8 @@ namespace plumb::core {
 // engine, and every call needs its lock.
 //
 // A rank that has ended is no failure in itself, since it may have done its part. It becomes one
-// when it dies or a call needs it. Whoever finds that tells the team, and each rank passes the
-// notice on along its connections before its call returns the error:
+// when it dies or a call needs it. Whoever finds that tells the team by a NoticeTree, and each rank
+// passes the notice on along its connections before its call returns the error:
 //
 //   killed      finds it        is told         waits for the middle rank
 //     X ....... A --notice--> B --notice, then B's own end--> C
@@ -24,8 +22,7 @@ class FailureDetector {
  public:
   static constexpr int kAnyRank = -1;
 
-  FailureDetector(Progress& progress, std::span<Peer* const> members)
-      : progress_(progress), members_(members) {}
+  FailureDetector(Progress& progress, const Roster& team) : progress_(progress), team_(team) {}
 
   // How long a call goes without a look at the ranks that it needs.
   static Clock::duration interval();
@@ -39,17 +36,21 @@ class FailureDetector {
   // For a caller that has seen the rank's end by its own means. Always fails.
   Status blame(int rank, const Status& why, const EngineLock& lock);
 
-  // Looks whether the rank, or with kAnyRank any member, has ended.
+  // Looks whether the rank, or with kAnyRank any member on this node, has ended.
   void probe(int rank, const EngineLock& lock);
   // The same for the members whose end shows without traffic.
   void probe_neighbours(const EngineLock& lock);
 
  private:
+  Peer& peer(int rank) const { return progress_.engine().peer(team_.process(rank)); }
+  // The members whose end shows without traffic.
+  std::vector<Peer*> watched_neighbours() const;
+  bool has_strangers(std::span<Peer* const> in_touch) const;
   Status report_first_failure(const EngineLock& lock);
   void send_notices(const Peer& failed, const EngineLock& lock);
 
   Progress& progress_;
-  std::span<Peer* const> members_;
+  const Roster& team_;
 };
 
 // For a call that tests: a loop of them is a wait, and must also end if a rank does. Under the

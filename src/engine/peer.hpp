@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/futex.hpp"
 #include "base/names.hpp"
 #include "engine/outbox.hpp"
 #include "engine/reassembler.hpp"
@@ -26,8 +27,7 @@ class PeerState {
   virtual ~PeerState() = default;
 };
 
-// Another process, or this one. Lives as long as the engine, under its lock. Its names, its node
-// and its transports are settled before its first team exists, and may then be read without it.
+// A process that this one has dealt with, or this one. Lives as long as the engine, under its lock.
 struct Peer {
   ProcessId id{};
   EndpointAddress address;
@@ -37,6 +37,9 @@ struct Peer {
   std::optional<TransportId> copier;
 
   std::unique_ptr<Stream> stream;
+  bool stream_is_open = false;
+  std::optional<Clock::time_point>
+      unreached_since;  // While records wait and no stream can be made.
   Outbox outbox;
   bool has_output = false;  // It is in the engine's list of outboxes to drain.
   bool stalled = false;     // Its stream refused bytes at the last attempt.

@@ -81,14 +81,17 @@ Status Progress::prepare(const EngineLock& /*lock*/) {
 }
 
 void Progress::note_ranks_on_node(std::size_t ranks) {
-  if (ranks > std::thread::hardware_concurrency()) crowded_.store(true, std::memory_order_relaxed);
+  const std::size_t processors = std::max(std::thread::hardware_concurrency(), 1U);
+  const std::size_t each = (ranks + processors - 1) / processors;
+  if (each > ranks_per_processor()) ranks_per_processor_.store(each, std::memory_order_relaxed);
 }
 
 bool Progress::poll_quietly(const EngineLock& lock) {
   const std::size_t stalled = engine_.stalled_peers();
+  const Clock::time_point alarm = engine_.alarm();
   const bool worked = engine_.poll();
   if (worked) notify(lock);
-  if (stalled == 0 && engine_.stalled_peers() > 0) wake_watcher(lock);
+  if ((stalled == 0 && engine_.stalled_peers() > 0) || engine_.alarm() < alarm) wake_watcher(lock);
   return worked;
 }
 
@@ -157,6 +160,10 @@ void Progress::watch(EngineLock& lock, Watcher who, std::optional<Clock::duratio
     const Sleep advice = engine_.polled()[i]->prepare_to_sleep();
     watched[i + 1] = {.fd = advice.fd, .events = POLLIN, .revents = 0};
     if (advice.limit && (!limit || *advice.limit < *limit)) limit = *advice.limit;
+  }
+  if (engine_.alarm() != Engine::kNoAlarm) {
+    const Clock::duration left = std::max(engine_.alarm() - Clock::now(), Clock::duration());
+    limit = std::min(limit.value_or(left), left);
   }
   const timespec timeout = to_timespec(limit.value_or(Clock::duration()));
 

@@ -57,8 +57,11 @@ class Progress {
     if (has_host()) drive_host_();
   }
 
-  // Whether this node has more ranks than processors.
-  bool crowded() const { return crowded_.load(std::memory_order_relaxed); }
+  // On this node, rounded up.
+  std::size_t ranks_per_processor() const {
+    return ranks_per_processor_.load(std::memory_order_relaxed);
+  }
+  bool crowded() const { return ranks_per_processor() > 1; }
   void note_ranks_on_node(std::size_t ranks);
 
  private:
@@ -76,7 +79,7 @@ class Progress {
   void (*const drive_host_)();
   // All relaxed: hints, for which a late value costs only time.
   std::atomic<int> clients_ = 0;
-  std::atomic<bool> crowded_ = false;
+  std::atomic<std::size_t> ranks_per_processor_ = 1;
   std::atomic<bool> agent_serves_ = false;
   std::atomic<std::uint64_t> polls_ = 0;  // By the program's threads. Changes under the lock.
 

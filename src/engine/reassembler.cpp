@@ -48,10 +48,11 @@ std::optional<std::size_t> Reassembler::take_piece(ConstBytes bytes, RecordSink&
   const std::size_t wanted =
       partial_.size() < kHeaderBytes ? kHeaderBytes : leading_bytes(decode_header(partial_.data()));
   const ConstBytes piece = bytes.first(std::min(bytes.size(), wanted - partial_.size()));
+  partial_.reserve(wanted);
   partial_.insert(partial_.end(), piece.begin(), piece.end());
   const std::optional<std::size_t> used = take_in_place(partial_, sink);
   if (!used) return std::nullopt;
-  if (*used > 0) partial_.clear();
+  if (*used > 0) partial_ = ByteString();  // An idle peer keeps no buffer.
   return piece.size();
 }
 

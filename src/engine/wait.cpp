@@ -8,6 +8,8 @@ namespace {
 
 // The host's traffic cannot wake plumb.
 constexpr std::chrono::milliseconds kSleepUnderHost{1};
+// Or else the waiters on one processor would take all its time by waking.
+constexpr std::chrono::microseconds kSleepPerRank{250};
 constexpr std::chrono::milliseconds kLongestRetryPause{10};
 constexpr unsigned kPausesPerHostTurn = 4;
 constexpr unsigned kChecksPerNodeSurvey = 3;
@@ -15,7 +17,9 @@ constexpr unsigned kChecksPerNodeSurvey = 3;
 }  // namespace
 
 Clock::duration Wait::longest_sleep() const {
-  return progress_.has_host() ? kSleepUnderHost : FailureDetector::interval();
+  if (!progress_.has_host()) return FailureDetector::interval();
+  const auto ranks = static_cast<int>(progress_.ranks_per_processor());
+  return std::max<Clock::duration>(kSleepUnderHost, ranks * kSleepPerRank);
 }
 
 // Not in every pause: a host with more ranks than processors yields again, and most waits are

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "base/futex.hpp"
 #include "engine/backoff.hpp"
@@ -16,9 +15,9 @@ namespace plumb::core {
 class Wait {
  public:
   // `awaited` is as in FailureDetector::require. A wait that needs no one rank names its own.
-  Wait(Progress& progress, std::span<Peer* const> members, int awaited)
+  Wait(Progress& progress, const Roster& team, int awaited)
       : progress_(progress),
-        detector_(progress, members),
+        detector_(progress, team),
         awaited_(awaited),
         backoff_(progress.crowded()) {}
 

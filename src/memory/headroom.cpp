@@ -1,5 +1,6 @@
 #include "memory/headroom.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <new>
 
@@ -10,7 +11,10 @@ namespace {
 
 // Several times what start-up takes from the heap.
 constexpr std::uint64_t kHeadroomPerCall = 2 * kMiB;
-constexpr std::uint64_t kHeadroomPerRank = 4 * kKiB;
+constexpr std::uint64_t kHeadroomPerRank = 512;
+// Those on the same node cost more, and no node has more than these.
+constexpr std::uint64_t kHeadroomPerNeighbour = 4 * kKiB;
+constexpr int kMostNeighbours = 1024;
 
 // Nothing allocates while it holds the mutex, since the new-handler takes that.
 struct SpareSpace {
@@ -54,7 +58,10 @@ Headroom::Handler::~Handler() {
 }
 
 Headroom::Headroom(int ranks) {
-  Result<Mapping> fresh = Mapping::anonymous(kHeadroomPerCall + kHeadroomPerRank * ranks, {});
+  Result<Mapping> fresh =
+      Mapping::anonymous(kHeadroomPerCall + kHeadroomPerRank * ranks +
+                             kHeadroomPerNeighbour * std::min(ranks, kMostNeighbours),
+                         {});
   status_ = fresh.status();
   if (!fresh.ok()) return;
   const std::lock_guard lock(spare_space().mutex);

@@ -9,33 +9,27 @@
 namespace plumb::mpi {
 namespace {
 
-// MPI_PROC_NULL asks for the first segment that is not empty, even if it cannot be mapped.
-Result<core::Segment> queried_segment(const core::Window& window, int rank) {
-  if (rank != MPI_PROC_NULL) {
-    PLUMB_LET(segment, window.shared_segment(rank));
-    // An empty segment has a place only among contiguous ones. MPICH's programs test for NULL.
-    if (segment.bytes == 0 && window.hints().alloc_shared_noncontig) segment.base = nullptr;
-    return segment;
-  }
-  int first = 0;
-  while (first < window.size() && window.segment(first).bytes == 0) ++first;
-  return window.shared_segment(first < window.size() ? first : 0);
-}
-
 template <class Host, class Unit>
 int query_shared(Host host, MPI_Win win, int rank, MPI_Aint* size, Unit* unit, void* base) {
   const auto body = [&](core::Window& window) -> Status {
     PLUMB_TRY(require_output(size, "size"));
     PLUMB_TRY(require_output(unit, "disp_unit"));
     PLUMB_TRY(require_output(base, "baseptr"));
-    PLUMB_LET(segment, queried_segment(window, rank));
-    if (!std::in_range<Unit>(segment.displacement_unit)) {
+    // MPI_PROC_NULL asks for the first segment that is not empty, even if it cannot be mapped.
+    const int owner = rank != MPI_PROC_NULL ? rank : window.first_rank_with_memory();
+    PLUMB_LET(segment, window.shared_segment(owner));
+    // An empty segment has a place only among contiguous ones. MPICH's programs test for NULL.
+    if (rank != MPI_PROC_NULL && segment.bytes == 0 && window.hints().alloc_shared_noncontig) {
+      segment.base = nullptr;
+    }
+    PLUMB_LET(owners_unit, window.displacement_unit(owner));
+    if (!std::in_range<Unit>(owners_unit)) {
       return fail(Code::displacement,
                   "the displacement unit {} does not fit an int; use MPI_Win_shared_query_c",
-                  segment.displacement_unit);
+                  owners_unit);
     }
     *size = static_cast<MPI_Aint>(segment.bytes);
-    *unit = static_cast<Unit>(segment.displacement_unit);
+    *unit = static_cast<Unit>(owners_unit);
     std::memcpy(base, static_cast<const void*>(&segment.base), sizeof segment.base);
     return {};
   };

@@ -10,19 +10,25 @@
 #include "base/status.hpp"
 #include "datatype/element.hpp"
 #include "engine/wait.hpp"
-#include "wireup/roster.hpp"
 
 namespace plumb::core {
 
+class Consensus;
+class Subteam;
+
 // An ordered set of processes. Its collective calls come in the same order on every rank, from one
-// thread at a time. Each takes O(log ranks) rounds.
+// thread at a time. Each takes O(log ranks) rounds. In agreements and reductions, ranks that share
+// memory meet there, and only their leader talks to other nodes.
 class Team {
  public:
-  Team(Progress& progress, std::shared_ptr<const Roster> roster, int rank, std::uint64_t context)
-      : progress_(progress), roster_(std::move(roster)), rank_(rank), context_(context) {}
+  Team(Progress& progress, std::shared_ptr<const Roster> roster, std::uint64_t context)
+      : progress_(progress),
+        roster_(std::move(roster)),
+        rank_(roster_->rank()),
+        context_(context) {}
 
   int rank() const { return rank_; }
-  int size() const { return static_cast<int>(roster_->peers.size()); }
+  int size() const { return roster_->size(); }
 
   Status barrier() { return agree({}); }
   Status broadcast(Bytes data, int root);
@@ -34,13 +40,17 @@ class Team {
   // Returns, on every rank, the failure of the lowest rank that has one, with that rank's number.
   // Also fails everywhere if `fingerprint`, a digest of the arguments that must match, differs.
   Status agree(const Status& mine, std::uint64_t fingerprint = 0);
-  // Every rank's bytes, of any lengths, or on every rank the failure of the lowest that has one.
-  Result<std::vector<ByteString>> share(const Result<ByteString>& mine);
+  // The same, and replaces each value by the least that any rank has in its place.
+  Status agree_on_least(const Status& mine, std::span<std::uint64_t> values);
+  // As agree(), called by the roster's leaders alone.
+  Status agree_among_leaders(const Status& mine);
+  // Called by `ranks` alone, which are all or this one's domain: their bytes, of any lengths.
+  Result<std::vector<ByteString>> gather_among(const RankList& ranks, ByteString mine);
 
   // The ranks of one colour, ordered by key and then rank. Null for a negative colour.
   Result<std::shared_ptr<Team>> split(int color, int key);
   // The same ranks, with collective calls of their own. Collective, but sends nothing.
-  Team duplicate() { return {progress_, roster_, rank_, next_context()}; }
+  Team duplicate() { return {progress_, roster_, next_context()}; }
 
   // The transports that join this rank to `rank`.
   TransportSet transports_to(int rank) const;
@@ -51,25 +61,20 @@ class Team {
 
   Progress& progress() const { return progress_; }
   Engine& engine() const { return progress_.engine(); }
-  Wait wait_for(int rank) const { return {progress_, peers(), rank}; }
-  FailureDetector failures() const { return {progress_, peers()}; }
+  Wait wait_for(int rank) const { return {progress_, *roster_, rank}; }
+  FailureDetector failures() const { return {progress_, *roster_}; }
 
   // Names this team in messages; the same on every rank.
   std::uint64_t context() const { return context_; }
-  std::span<Peer* const> peers() const { return roster_->peers; }
-  Peer& peer(int rank) const { return *roster_->peers[rank]; }
-  int memory_domain(int rank) const { return roster_->memory_domains[rank]; }
+  const Roster& roster() const { return *roster_; }
+  // Needs the engine's lock.
+  Peer& peer(int rank) const { return engine().peer(roster_->process(rank)); }
 
  private:
   std::uint64_t next_context();
-  int rank_at(std::int64_t distance) const;
-
-  Status send(int to, ConstBytes bytes);
-  Result<ByteString> receive(int from);
-  Result<ByteString> receive_exactly(int from, std::size_t bytes);
-  Result<ByteString> shift(int distance, ConstBytes bytes);
-  Result<std::vector<ByteString>> gather_everywhere(ByteString mine);
-  Status broadcast_slice(Bytes slice, int root);
+  Subteam among(const RankList& ranks) const;
+  bool leads() const { return roster_->domain()[0] == rank_; }
+  Status reach(Consensus& consensus);
   Status reduce_slice(ByteString& slice, Element element, Op op);
 
   Progress& progress_;

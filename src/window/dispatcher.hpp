@@ -6,8 +6,8 @@
 
 namespace plumb::core {
 
-// Joins the engine to the two sides of the window protocol: replies and faults go to the peer's
-// session, keys to the directory, and all else to the responder. Under the engine's lock.
+// Joins the engine to the two sides of the window protocol: replies, faults and grants go to the
+// peer's session, keys to the directory, and all else to the responder. Under the engine's lock.
 class Dispatcher final : public Service {
  public:
   Dispatcher(Engine& engine, Responder& responder, Sessions& sessions, KeyDirectory& keys)
@@ -19,6 +19,7 @@ class Dispatcher final : public Service {
     if (header.kind == MessageKind::reply) return sessions_.with(from).handle(header, payload);
     if (header.kind == MessageKind::fault)
       return sessions_.with(from).handle_fault(header, payload);
+    if (header.kind == MessageKind::lock_granted) return sessions_.with(from).handle_grant(header);
     if (header.kind == MessageKind::grant_key || header.kind == MessageKind::revoke_key)
       return keys_.handle(from, header, payload);
     responder_.handle(from, header, payload);
@@ -37,7 +38,7 @@ class Dispatcher final : public Service {
   bool advance() override {
     const bool sent = sessions_.advance();
     const bool released = keys_.advance();
-    return responder_.advance() || sent || released;
+    return responder_.locks().advance() || sent || released;
   }
 
  private:

@@ -41,14 +41,16 @@ bool Window::try_accumulate_many(int rank, std::int64_t displacement, const void
 
 bool Window::try_send(const PlainOperation& operation) {
   const int rank = operation.rank;
-  if (!targets_.has(rank) || observer_ != nullptr) return false;
-  const Target& target = targets_[rank];
+  const Target* const found = targets_.find(rank);
+  if (found == nullptr || !found->is_met() || observer_ != nullptr) return false;
+  const Target& target = *found;
   const std::uint64_t bytes = operation.count * info_of(operation.element).size;
   std::uint64_t offset = 0;
   if (target.mapped != nullptr || operation.count - 1 >= kShortRecordBytes ||
-      bytes > kShortRecordBytes || !find_open_offset(target, operation.displacement, offset) ||
-      !Region{0, target.bytes}.holds(offset, bytes) ||
-      !needs_no_care(operation, target.address + offset)) {
+      bytes > kShortRecordBytes ||
+      !find_open_offset(target, target.extent.unit, operation.displacement, offset) ||
+      !Region{0, target.extent.bytes}.holds(offset, bytes) ||
+      !needs_no_care(operation, target.extent.address + offset)) {
     return false;
   }
   const ShortRecord record = ShortRecord::of(operation, team_.context(), offset, bytes);

@@ -27,19 +27,21 @@ namespace plumb::core {
 // False if no epoch is open on the target. As unsigned, a negative displacement overflows or lies
 // past the end.
 [[gnu::always_inline]] inline bool Window::find_open_offset(const Target& target,
+                                                            std::uint64_t unit,
                                                             std::int64_t displacement,
                                                             std::uint64_t& offset) const {
   return (epochs_.is_open_to_all() || target.open.load(std::memory_order_relaxed)) &&
-         !__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), target.unit, &offset);
+         !__builtin_mul_overflow(static_cast<std::uint64_t>(displacement), unit, &offset);
 }
 
 [[gnu::always_inline]] inline Window::Place Window::locate(int rank, std::int64_t displacement,
                                                            std::uint64_t bytes) const {
-  if (!targets_.has(rank)) [[unlikely]]
+  const Target* const found = targets_.find(rank);
+  if (found == nullptr) [[unlikely]]
     return {};
-  const Target& target = targets_[rank];
+  const Target& target = *found;
   std::uint64_t offset = 0;
-  if (!find_open_offset(target, displacement, offset)) return {};
+  if (!find_open_offset(target, target.direct_unit, displacement, offset)) return {};
   if (offset >= target.direct_bytes) [[unlikely]]
     return locate_in_region(target, offset, bytes);
   if (bytes > target.direct_bytes - offset) [[unlikely]]
@@ -137,12 +139,15 @@ template <class Update>
 }
 
 [[gnu::always_inline]] inline bool Window::try_lock(LockKind kind, int rank) {
-  return targets_.has(rank) && rank != targets_.own_rank() && observer_ == nullptr &&
-         passive_.try_lock(kind, rank);
+  Target* const target = targets_.find(rank);
+  return target != nullptr && rank != targets_.own_rank() && observer_ == nullptr &&
+         passive_.try_lock(kind, *target);
 }
 
 [[gnu::always_inline]] inline bool Window::try_unlock(int rank) {
-  return rank != targets_.own_rank() && try_flush_local(rank) && passive_.try_unlock(rank);
+  Target* const target = targets_.find(rank);
+  return target != nullptr && rank != targets_.own_rank() && try_flush_local_all() &&
+         passive_.try_unlock(*target);
 }
 
 [[gnu::always_inline]] inline bool Window::try_flush_local_all() {

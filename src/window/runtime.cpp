@@ -30,11 +30,13 @@ Runtime::~Runtime() {
 }
 
 Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange, const Status& refusal) {
-  PLUMB_LET(joined, wire_up(parts_->progress, exchange, refusal));
-  return std::make_shared<Team>(parts_->progress, joined.roster, joined.rank, joined.context);
+  PLUMB_LET(roster, wire_up(parts_->progress, exchange, refusal));
+  return std::make_shared<Team>(parts_->progress, roster, roster->id());
 }
 
 bool Runtime::serve() { return parts_->progress.poll_if_needed(); }
+
+Engine& Runtime::engine() const { return parts_->engine; }
 
 WindowServices& Runtime::services() const { return parts_->services; }
 

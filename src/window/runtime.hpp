@@ -31,6 +31,7 @@ class Runtime {
   // anything happened.
   bool serve();
 
+  Engine& engine() const;
   WindowServices& services() const;
 
  private:

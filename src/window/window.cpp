@@ -96,6 +96,11 @@ Status Window::conclude(const Synchronization& call, Status outcome) {
   return outcome;
 }
 
+[[gnu::noinline]] Status Window::meet(int rank) {
+  EngineLock lock = team_.engine().lock();
+  return routes_.meet(rank, lock);
+}
+
 Status Window::issue(const Operation& operation, Ticket* ticket) {
   return issue_in_epoch(operation, ticket != nullptr, ticket);
 }
@@ -119,10 +124,13 @@ Status Window::issue_and_wait(const Operation& operation) {
   PLUMB_TRY(prepare_access(operation, access));
   if (access.bytes == 0) return {};
 
-  Status outcome =
-      place_access(operation, target.extent(), regions_ != nullptr, hints_.may_bounce(), access);
+  Status outcome = target.is_met() ? Status() : meet(rank);
+  if (outcome.ok()) {
+    outcome =
+        place_access(operation, target.extent, regions_ != nullptr, hints_.may_bounce(), access);
+  }
   // Outside an epoch, no later call would complete it.
-  if (outcome.ok()) outcome = carry(rank, access, !epochs_.covers(open), ticket);
+  if (outcome.ok()) outcome = carry(rank, target, access, !epochs_.covers(open), ticket);
   if (!outcome.ok()) [[unlikely]] {
     outcome = end_in_failure(rank, outcome);
   } else if (access.bounced) {
@@ -132,9 +140,8 @@ Status Window::issue_and_wait(const Operation& operation) {
   return outcome;
 }
 
-[[gnu::always_inline]] inline Status Window::carry(int rank, Access& access, bool must_complete,
-                                                   Ticket* ticket) {
-  const Target& target = targets_[rank];
+[[gnu::always_inline]] inline Status Window::carry(int rank, const Target& target, Access& access,
+                                                   bool must_complete, Ticket* ticket) {
   std::optional<MappedMemory> memory;
   if (regions_ != nullptr) {
     PLUMB_LET(found, regions_->resolve(rank, access));
@@ -293,9 +300,9 @@ Status Window::detach(const void* base) {
   return flavor_ == Flavor::dynamic ? local_->detach(base) : not_dynamic("detach");
 }
 
-Segment Window::segment(int rank) const {
-  const Target& target = targets_[rank];
-  return {target.mapped, target.bytes, static_cast<std::int64_t>(target.unit)};
+Segment Window::own_segment() const {
+  const Target& own = *targets_.find(rank());
+  return {own.mapped, own.extent.bytes};
 }
 
 Result<Segment> Window::shared_segment(int rank) const {
@@ -303,9 +310,18 @@ Result<Segment> Window::shared_segment(int rank) const {
     return fail(Code::flavor, "a dynamic window has no segments to query");
   }
   PLUMB_TRY(targets_.check(rank));
-  Segment found = segment(rank);
-  if (found.base == nullptr) found.bytes = 0;
-  return found;
+  const Target* target = targets_.find(rank);
+  if (target == nullptr || target->mapped == nullptr) return Segment();
+  return Segment{target->mapped, target->extent.bytes};
+}
+
+Result<std::uint64_t> Window::displacement_unit(int rank) {
+  if (const std::optional<std::uint64_t> unit = targets_.common().unit) return *unit;
+  const Target& target = targets_[rank];
+  if (target.control == nullptr && !target.is_met()) {
+    if (const Status met = meet(rank); !met.ok()) return end_in_failure(rank, met);
+  }
+  return target.extent.unit;
 }
 
 Status Window::set_hints(const InfoEntries& info, const Status& refusal) {

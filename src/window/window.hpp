@@ -20,7 +20,6 @@ namespace plumb::core {
 struct Segment {
   std::byte* base = nullptr;
   std::uint64_t bytes = 0;
-  std::int64_t displacement_unit = 1;
 };
 
 // The front of a window's parts: checks a call, hands it to the part that does it, and shows it to
@@ -99,11 +98,13 @@ class Window {
   int rank() const { return targets_.own_rank(); }
   int size() const { return targets_.size(); }
   Flavor flavor() const { return flavor_; }
-  // Its base is null if this process cannot address it. `rank` is in the window.
-  Segment segment(int rank) const;
-  Segment own_segment() const { return segment(rank()); }
+  Segment own_segment() const;
   // Of 0 bytes if this process cannot address it. Refused for a dynamic window.
   Result<Segment> shared_segment(int rank) const;
+  // May have to ask that rank, which is in the window.
+  Result<std::uint64_t> displacement_unit(int rank);
+  // Or 0, if none has any.
+  int first_rank_with_memory() const { return targets_.common().first_with_memory; }
 
   // What is in force, with the alignment that this rank's memory really has been given.
   Hints hints() const { return hints_.get(); }
@@ -123,7 +124,7 @@ class Window {
   Window(WindowServices& services, const Team& team, const WindowRequest& request,
          WindowResources resources);
 
-  bool find_open_offset(const Target& target, std::int64_t displacement,
+  bool find_open_offset(const Target& target, std::uint64_t unit, std::int64_t displacement,
                         std::uint64_t& offset) const;
   Place locate(int rank, std::int64_t displacement, std::uint64_t bytes) const;
   Place locate_in_region(const Target& target, std::uint64_t address, std::uint64_t bytes) const;
@@ -133,8 +134,9 @@ class Window {
   bool try_accumulate_many(int rank, std::int64_t displacement, const void* source, void* result,
                            std::uint64_t count, Element element, Op op);
 
+  Status meet(int rank);
   Status issue_in_epoch(const Operation& operation, bool has_request, Ticket* ticket);
-  Status carry(int rank, Access& access, bool must_complete, Ticket* ticket);
+  Status carry(int rank, const Target& target, Access& access, bool must_complete, Ticket* ticket);
   Status carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket);
   Status finish(std::optional<int> rank, Depth depth);
   Status take_deferred_lock();

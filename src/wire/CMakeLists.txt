@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE address.cpp contribution.cpp message.cpp)
+target_sources(plumb_core PRIVATE address.cpp message.cpp)

@@ -1,7 +1,5 @@
 #include "wire/address.hpp"
 
-#include "wire/codec.hpp"
-
 // docs/wire-format.md describes the bytes.
 
 namespace plumb::core {
@@ -34,6 +32,28 @@ const EndpointAddress::Entry* EndpointAddress::find(TransportId transport) const
   return nullptr;
 }
 
+// FNV-1a, since the standard library's hash differs between builds.
+std::uint64_t node_digest(std::string_view node) {
+  std::uint64_t digest = 0xcbf29ce484222325;
+  for (const char letter : node)
+    digest = (digest ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return digest;
+}
+
+void put_wire_version(WireWriter& writer) { writer.put(kAddressMagic).put(kWireVersion); }
+
+Status check_wire_version(WireReader& reader) {
+  const auto magic = reader.get<std::uint32_t>();
+  const auto version = reader.get<std::uint16_t>();
+  if (!reader.ok()) return malformed_address("is cut short");
+  if (magic != kAddressMagic) return malformed_address("does not start as plumb's do");
+  if (version == kWireVersion) return {};
+  return fail(Code::unreachable,
+              "a peer speaks version {} of plumb's wire format and this process version {}; run "
+              "the same release of plumb on all ranks",
+              version, kWireVersion);
+}
+
 ByteString encode(const EndpointAddress& address) {
   WireWriter body;
   body.put(address.process).put_text(address.node).put_text(address.host_name);
@@ -44,21 +64,14 @@ ByteString encode(const EndpointAddress& address) {
   }
   body.put(static_cast<std::uint8_t>(address.entries.size()));
   for (const auto& entry : address.entries) body.put(entry.transport).put_bytes(entry.bytes);
-  return WireWriter().put(kAddressMagic).put(kWireVersion).put_bytes(body.take()).take();
+  WireWriter frame;
+  put_wire_version(frame);
+  return frame.put_bytes(body.take()).take();
 }
 
 Result<EndpointAddress> decode_address(ConstBytes bytes) {
   WireReader frame(bytes);
-  const auto magic = frame.get<std::uint32_t>();
-  const auto version = frame.get<std::uint16_t>();
-  if (!frame.ok()) return malformed_address("is cut short");
-  if (magic != kAddressMagic) return malformed_address("does not start as plumb's do");
-  if (version != kWireVersion) {
-    return fail(Code::unreachable,
-                "a peer speaks version {} of plumb's wire format and this process version {}; run "
-                "the same release of plumb on all ranks",
-                version, kWireVersion);
-  }
+  PLUMB_TRY(check_wire_version(frame));
   // Bytes past the body are left alone: an all-gather pads addresses to one length.
   WireReader body(frame.get_bytes());
   if (!frame.ok()) return malformed_address("is cut short");

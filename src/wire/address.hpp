@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "base/names.hpp"
 #include "base/status.hpp"
+#include "wire/codec.hpp"
 
 namespace plumb::core {
 
@@ -45,9 +46,16 @@ struct EndpointAddress {
   bool operator==(const EndpointAddress&) const = default;
 };
 
+// Tells nodes apart, as their names do.
+std::uint64_t node_digest(std::string_view node);
+
+// The mark that starts an address. Another version is refused, naming both.
+void put_wire_version(WireWriter& writer);
+Status check_wire_version(WireReader& reader);
+
 ByteString encode(const EndpointAddress& address);
 
-// At any byte offset. Skips entries of unknown transports; refuses another version, naming both.
+// At any byte offset. Skips entries of unknown transports.
 Result<EndpointAddress> decode_address(ConstBytes bytes);
 
 }  // namespace plumb::core

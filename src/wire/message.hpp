@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/alignment.hpp"
+#include "base/names.hpp"
 #include "base/status.hpp"
 #include "wire/codec.hpp"
 
@@ -26,14 +27,16 @@ enum class MessageKind : std::uint8_t {
   compare_and_swap,  // payload: the new value, then the comparand.
 
   sync,  // Does nothing; carries kAcknowledge.
-  lock,  // One attempt. argument: microseconds to hold newcomers back if it fails.
+  lock,  // Unless the reply grants the lock, the sender is queued and gets lock_granted.
   unlock,
   post,         // argument: the sender's rank.
   complete,     // argument: the sender's rank.
   find_region,  // offset: an address in a dynamic window.
   help,         // Offers the receiver part of a copy. offset and argument: as in a put.
 
-  reply,  // Answers the oldest open request. payload: data; argument: a lock's verdict.
+  // Answers the oldest open request. payload: data; argument: a lock's verdict; offset: how many
+  // bytes of answers the receiver may have outstanding.
+  reply,
   fault,  // The target refused a record. payload: a Status.
 
   watch_holders,  // The sender waits for the lock, and wants a notice if a holder has ended.
@@ -43,14 +46,16 @@ enum class MessageKind : std::uint8_t {
   grant_key,    // offset: the region; argument: the key's number; payload: its length and key.
   revoke_key,   // offset and argument: as in the grant.
   release_key,  // argument: the key's number.
-  last = release_key,
+
+  lock_granted,  // To a sender of `lock` that was queued.
+  describe,      // Asks for the window's extent, and for its key on the transport in `offset`.
+  last = describe,
 };
 
 inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when this is done.
 inline constexpr std::uint8_t kScattered = 2;
-inline constexpr std::uint8_t kMayBounce = 4;   // A misaligned atomic target is allowed.
-inline constexpr std::uint8_t kExclusive = 8;   // The kind of lock that is taken or released.
-inline constexpr std::uint8_t kHasWaited = 16;  // Of lock: has waited, and passes newcomers.
+inline constexpr std::uint8_t kMayBounce = 4;  // A misaligned atomic target is allowed.
+inline constexpr std::uint8_t kExclusive = 8;  // The kind of lock that is taken or released.
 // Of an operation: try the lock, and do nothing if that fails. The reply has the verdict.
 inline constexpr std::uint8_t kLockFirst = 32;
 inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.
@@ -60,7 +65,9 @@ enum class NoticeKind : std::uint8_t {
   plain,
   answer_wanted,
   answer,
-  team_knows,  // The sender has told its whole team, and has had the answers.
+  team_knows,  // The whole team has been told, and has answered.
+  pass_on,     // See NoticeTree. context: the branch's number; payload: a team and a range of it.
+  passed_on,   // context: that number.
 };
 
 struct MessageHeader {
@@ -77,6 +84,12 @@ struct MessageHeader {
   bool operator==(const MessageHeader&) const = default;
 };
 
+inline MessageHeader failure_notice(ProcessId failed, NoticeKind notice) {
+  return {.kind = MessageKind::failure_notice,
+          .offset = static_cast<std::uint64_t>(notice),
+          .argument = static_cast<std::uint64_t>(failed)};
+}
+
 inline constexpr std::size_t kHeaderBytes = 32;
 inline constexpr std::size_t kFlagsPosition = 1;
 inline constexpr Alignment kRecordAlignment = Alignment::exactly<16>();
@@ -85,6 +98,10 @@ inline constexpr Alignment kRecordAlignment = Alignment::exactly<16>();
 inline constexpr std::size_t kMaxPayloadBytes = 32 * kKiB;
 // A contiguous put or a reply may be larger, since it is copied into place as it arrives.
 inline constexpr std::size_t kMaxBulkBytes = 512 * kKiB;
+
+// The bounds of the allowance in a reply. An origin has the least until its first reply.
+inline constexpr std::uint64_t kLeastAllowance = 64 * kKiB;
+inline constexpr std::uint64_t kMostAllowance = kMiB;
 
 inline std::size_t record_bytes(const MessageHeader& header) {
   return kHeaderBytes + kRecordAlignment.round_up(header.payload_bytes);

@@ -1,232 +1,223 @@
 #include "wireup/wire_up.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/report.hpp"
-#include "base/settings.hpp"
-#include "wire/contribution.hpp"
+#include "bootstrap/protocols.hpp"
+#include "memory/file_key.hpp"
 #include "wireup/identity.hpp"
+#include "wireup/link_chooser.hpp"
+#include "wireup/roll_call.hpp"
+#include "wireup/share.hpp"
 
 namespace plumb::core {
 namespace {
 
-constexpr std::array kNodeTransports{TransportId::shm, TransportId::cma};
-constexpr std::array kFabrics{TransportId::ofi, TransportId::ucx};
-
-// The node's transports come first. Only if they leave some pair apart does a second phase start
-// the network's, so a one-node job has no socket and loads no fabric.
-class WireUp {
+// Makes the address book of ranks that are new to each other. The node's transports come first.
+// Only if they leave some pair apart do the last three steps start the network's, so a one-node job
+// has no socket and loads no fabric.
+//
+//   step                       read by
+//   addresses on the node      the rank's neighbours
+//   domains                    all, a few bytes
+//   addresses on the network   each domain's leader, who writes the table
+//   the table's file           the leader's domain, which maps it
+//   verdict                    all, one byte
+//
+// A rank with a setback gives nothing to a step that few read, and tells all at the next.
+class AddressExchange {
  public:
-  WireUp(Progress& progress, Exchange& exchange)
+  AddressExchange(Progress& progress, Exchange& exchange, LinkChooser& chooser, RankList neighbours)
       : progress_(progress),
-        engine_(progress.engine()),
         exchange_(exchange),
-        address_(own_address(engine_.id())) {}
+        chooser_(chooser),
+        rank_(exchange.rank()),
+        neighbours_(std::move(neighbours)),
+        links_(exchange.size()) {}
 
-  Result<Membership> run(const Status& refusal) {
-    PLUMB_LET(offers, share(refusal.ok() ? offer_node_transports() : refusal));
-    PLUMB_LET(findings, share(probe_node(offers)));
-    if (read_findings(findings)) {
-      PLUMB_LET(addresses, share(offer_network_transports()));
-      PLUMB_TRY(share(probe_network(addresses)));
-    }
-    if (!notice_.empty() && exchange_.rank() == 0) warn_once(notice_);
-    return Membership{roster_, exchange_.rank(), context_};
+  Result<std::shared_ptr<const AddressBook>> run() {
+    PLUMB_TRY(meet_neighbours());
+    PLUMB_LET(needs_network, find_domains());
+    PLUMB_LET(table, needs_network ? meet_everybody() : table_of_neighbours());
+    if (!chooser_.notice().empty() && rank_ == 0) warn_once(chooser_.notice());
+    return std::make_shared<const AddressBook>(
+        AddressBook{id_, std::move(table), rank_, std::move(links_)});
   }
 
  private:
-  Result<std::vector<ByteString>> share(const Result<ByteString>& mine) {
-    PLUMB_LET(all, exchange_.all_gather(encode_contribution(mine)));
-    return decode_contributions(std::move(all));
-  }
-
-  static bool allowed(TransportId id) { return settings()->transports[index_of(id)]; }
-
-  // Keeps why a transport cannot be used, for the message if nothing else serves either.
-  void note_obstacle(TransportId id, const Status& why) {
-    obstacles_[index_of(id)] = why;
-    const bool missed =
-        id == TransportId::shm || settings()->transports_named || why.code() == Code::no_memory;
-    if (missed && notice_.empty()) {
-      notice_ = fmt::format("{} is not usable, so a slower transport serves: {}", name_of(id),
-                            why.message());
+  void note(const Status& failure, bool second_hand = false) {
+    if (failure.ok()) return;
+    if (setback_.failure.ok() || (setback_.second_hand && !second_hand)) {
+      setback_ = {failure, second_hand};
     }
   }
 
-  bool offer(TransportId id, Scope scope) {
-    if (!allowed(id)) return false;
-    const Result<Transport*> transport = engine_.open(id);
-    Result<ByteString> entry = transport.ok() ? (*transport)->address(scope) : transport.status();
-    if (!entry.ok()) {
-      note_obstacle(id, entry.status());
-      return false;
-    }
-    address_.entries.push_back({id, std::move(*entry)});
-    return true;
+  template <class Take>
+  Status gather(ByteString mine, const Exchange::Wanted& wanted, Take take) {
+    note(check_contribution(rank_, mine.size()));
+    if (!setback_.failure.ok()) mine.clear();
+    return exchange_.gather(mine, wanted, [&](int rank, ConstBytes bytes) {
+      if (bytes.empty()) return note(fail(Code::unreachable, "rank {} has failed", rank), true);
+      note(take(rank, bytes));
+    });
   }
 
-  bool reaches(TransportId id, const Peer& peer) {
-    if (address_.find(id) == nullptr) return false;
-    const Status status = peer.address.find(id) == nullptr
-                              ? fail(Code::unreachable, "the peer does not offer it")
-                              : engine_.transport(id).probe(peer.contact(id));
-    if (!status.ok()) note_obstacle(id, status);
-    return status.ok();
-  }
-
-  Result<ByteString> offer_node_transports() {
-    PLUMB_TRY(settings());
-    const EngineLock lock = engine_.lock();
-    PLUMB_TRY(progress_.prepare(lock));
-    if (exchange_.size() > 1) {
-      for (const TransportId id : kNodeTransports) offer(id, Scope::node);
-      progress_.wake_watcher(lock);
-    }
-    return WireWriter().put(random_identifier()).put_raw(encode(address_)).take();
-  }
-
-  Status meet(const std::vector<ByteString>& offers) {
-    Representation first;
-    for (int rank = 0; rank < exchange_.size(); ++rank) {
-      WireReader reader(offers[rank]);
-      const auto nonce = reader.get<std::uint64_t>();
-      Result<EndpointAddress> address = decode_address(reader.rest());
+  template <class Take>
+  Status gather_addresses(const Exchange::Wanted& wanted, Take take) {
+    return gather(encode(chooser_.address()), wanted, [&](int rank, ConstBytes bytes) {
+      Result<EndpointAddress> address = decode_address(bytes);
       if (!address.ok()) return address.status().within(fmt::format("address of rank {}", rank));
-      if (rank == 0) {
-        context_ = nonce;
-        first = address->representation;
-      }
-      PLUMB_TRY(check_compatible(first, 0, address->representation, rank));
-      Peer& peer = engine_.peer(address->process);
-      if (peer.address.node.empty()) {
-        peer.same_node = address->node == address_.node;
-        address->representation = {};  // Checked; not worth its memory per peer.
-        peer.address = std::move(*address);
-      } else if (!peer.messenger) {
-        // Only these: other threads read the names without the lock.
-        peer.address.entries = std::move(address->entries);
-      }
-      roster_->peers.push_back(&peer);
-    }
-    return {};
+      return take(rank, std::move(*address));
+    });
   }
 
-  bool lacks_messenger(const Peer& peer) const {
-    return peer.id != engine_.id() && !peer.messenger;
+  // Each rank also reads rank 0's address, to compare how they store data.
+  Status meet_neighbours() {
+    if (exchange_.size() > 1) chooser_.offer_node_transports();
+    progress_.note_ranks_on_node(neighbours_.size());
+    const EndpointAddress& own = chooser_.address();
+    return gather_addresses(
+        [this](int rank) { return rank == 0 || neighbours_.place_of(rank); },
+        [&](int rank, EndpointAddress address) -> Status {
+          if (rank == 0) {
+            PLUMB_TRY(check_compatible(address.representation, 0, own.representation, rank_));
+          }
+          if (address.node != own.node) return {};
+          if (rank != rank_) chooser_.choose_on_node(address, links_[rank]);
+          on_node_.push_back(std::move(address));
+          return {};
+        });
   }
 
-  // Returns the lowest rank whose memory this one can map, and whether it needs the network.
-  Result<ByteString> probe_node(const std::vector<ByteString>& offers) {
-    const EngineLock lock = engine_.lock();
-    PLUMB_TRY(meet(offers));
-    int leader = exchange_.rank();
-    std::size_t on_node = 0;
+  // Each rank names the lowest whose memory it can map. Returns whether any needs the network.
+  Result<bool> find_domains() {
+    int leader = rank_;
     bool needs_network = false;
     for (int rank = 0; rank < exchange_.size(); ++rank) {
-      Peer& peer = *roster_->peers[rank];
-      if (peer.same_node && lacks_messenger(peer)) {
-        if (reaches(TransportId::shm, peer)) peer.messenger = TransportId::shm;
-        if (reaches(TransportId::cma, peer)) peer.copier = TransportId::cma;
-      }
-      if (peer.messenger == TransportId::shm) leader = std::min(leader, rank);
-      on_node += peer.same_node ? 1 : 0;
-      needs_network |= lacks_messenger(peer);
+      if (links_[rank].messenger()) leader = std::min(leader, rank);
+      needs_network |= rank != rank_ && !links_[rank].messenger();
     }
-    progress_.note_ranks_on_node(on_node);
-    spans_nodes_ = on_node < roster_->peers.size();
-    return WireWriter().put(leader).put_flag(needs_network).take();
-  }
-
-  // Returns whether any rank needs the network.
-  bool read_findings(const std::vector<ByteString>& findings) {
-    bool needs_network = false;
-    std::vector<int>& domains = roster_->memory_domains;
-    for (int rank = 0; rank < exchange_.size(); ++rank) {
-      WireReader reader(findings[rank]);
-      const int leader = reader.get<int>();
+    const ByteString mine =
+        WireWriter().put(rank_ - leader).put_flag(needs_network).put(random_identifier()).take();
+    domains_.resize(exchange_.size());
+    PLUMB_TRY(share(exchange_, setback_, mine, [&](int rank, ConstBytes bytes) {
+      WireReader reader(bytes);
+      const int distance = reader.get<int>();
       // Probes may succeed one way only; a rank whose leader follows another stays alone.
-      const bool follows = leader >= 0 && leader < rank && domains[leader] == leader;
-      domains.push_back(follows ? leader : rank);
+      const bool follows =
+          distance > 0 && distance <= rank && domains_[rank - distance] == rank - distance;
+      domains_[rank] = follows ? rank - distance : rank;
+      some_domain_is_shared_ |= follows;
+      leads_others_ |= follows && domains_[rank] == rank_;
       needs_network |= reader.get_flag();
-    }
+      if (rank == 0) id_ = reader.get<std::uint64_t>();
+    }));
     return needs_network;
   }
 
-  Result<ByteString> offer_network_transports() {
-    const EngineLock lock = engine_.lock();
-    const Scope scope = spans_nodes_ ? Scope::network : Scope::node;
-    bool offered = false;
-    if (wants_fabric(*settings(), scope)) {
-      for (const TransportId id : kFabrics) {
-        offered = offer(id, scope);
-        // UCX locks more memory than libfabric, and retries for ever when it cannot.
-        if (offered || obstacles_[index_of(id)].code() == Code::no_memory) break;
-      }
-    }
-    offered |= offer(TransportId::tcp, scope);
-    progress_.wake_watcher(lock);
-    // Reported here, where the cause is known: the peers would only see that nothing is offered.
-    for (int rank = 0; rank < exchange_.size() && !offered; ++rank) {
-      const Peer& peer = *roster_->peers[rank];
-      const bool peer_knows_cause = peer.same_node && address_.find(TransportId::shm) != nullptr &&
-                                    peer.address.find(TransportId::shm) == nullptr;
-      if (lacks_messenger(peer) && !peer_knows_cause) return unreachable(peer, rank);
-    }
-    return encode(address_);
+  Result<AddressTable> table_of_neighbours() {
+    AddressTable::Writer writer;
+    for (int rank = 0; rank < exchange_.size(); ++rank) writer.add(on_node_[rank], domains_[rank]);
+    return AddressTable(writer.finish());
   }
 
-  Result<ByteString> probe_network(const std::vector<ByteString>& addresses) {
-    const EngineLock lock = engine_.lock();
+  Result<AddressTable> meet_everybody() {
+    chooser_.offer_network_transports(neighbours_.size() < exchange_.size() ? Scope::network
+                                                                            : Scope::node);
+    PLUMB_LET(image, write_table());
+    PLUMB_LET(table, distribute(std::move(image)));
+    if (setback_.failure.ok()) choose_network_links(table);
+    PLUMB_TRY(share(exchange_, setback_, {}, [](int /*rank*/, ConstBytes /*bytes*/) {}));
+    return std::move(table);
+  }
+
+  // Of no entries, but on a leader.
+  Result<ByteString> write_table() {
+    AddressTable::Writer writer;
+    PLUMB_TRY(gather_addresses([this](int /*rank*/) { return domains_[rank_] == rank_; },
+                               [&](int rank, EndpointAddress address) {
+                                 writer.add(std::move(address), domains_[rank]);
+                                 return Status();
+                               }));
+    return writer.finish();
+  }
+
+  Result<AddressTable> distribute(ByteString image) {
+    if (!some_domain_is_shared_) return AddressTable(std::move(image));
+    Mapping shared;
+    if (leads_others_) note(publish(image, shared));
+    WireWriter key;
+    put_file_key(key, file_.key());
+    const auto is_own_leader = [this](int rank) {
+      return rank != rank_ && rank == domains_[rank_];
+    };
+    PLUMB_TRY(gather(key.take(), is_own_leader, [&](int /*rank*/, ConstBytes bytes) -> Status {
+      WireReader reader(bytes);
+      PLUMB_LET(file, SharedFile::open(get_file_key(reader)));
+      PLUMB_LET(mapping, file.map(0, file.size(), {}));
+      shared = std::move(mapping);
+      return {};
+    }));
+    if (shared.data() == nullptr) return AddressTable(std::move(image));
+    return AddressTable(std::move(shared));
+  }
+
+  Status publish(ConstBytes image, Mapping& shared) {
+    PLUMB_LET(file, SharedFile::create("addresses", image.size()));
+    PLUMB_LET(mapping, file.map(0, image.size(), {}));
+    std::copy(image.begin(), image.end(), mapping.data());
+    shared = std::move(mapping);
+    file_ = std::move(file);
+    return {};
+  }
+
+  // For every peer now, so that one that cannot be reached fails the start and not a later call.
+  void choose_network_links(const AddressTable& table) {
     for (int rank = 0; rank < exchange_.size(); ++rank) {
-      Peer& peer = *roster_->peers[rank];
-      if (!lacks_messenger(peer)) continue;
-      PLUMB_LET(address, decode_address(addresses[rank]));
-      peer.address.entries = std::move(address.entries);
-      for (const TransportId id : {TransportId::ofi, TransportId::ucx, TransportId::tcp}) {
-        if (peer.messenger || !reaches(id, peer)) continue;
-        peer.messenger = id;
-        if (!peer.copier && engine_.transport(id).abilities().copy) peer.copier = id;
-      }
-      if (!peer.messenger) return unreachable(peer, rank);
+      if (rank == rank_ || links_[rank].messenger()) continue;
+      const EndpointAddress peer = table.address(rank);
+      chooser_.choose_on_network(peer, links_[rank]);
+      if (links_[rank].messenger()) continue;
+      const bool is_at_fault = chooser_.is_at_fault(peer);
+      if (is_at_fault || setback_.failure.ok())
+        note(chooser_.unreachable(peer, rank), !is_at_fault);
+      if (is_at_fault) return;
     }
-    return ByteString();
-  }
-
-  Status unreachable(const Peer& peer, int rank) const {
-    std::string reasons;
-    for (std::size_t i = 0; i < kTransportCount; ++i) {
-      if (obstacles_[i].ok()) continue;
-      reasons += fmt::format(" ({}: {})", kTransportNames[i], obstacles_[i].message());
-    }
-    return fail(Code::unreachable,
-                "no allowed transport carries messages to rank {} on {}{}; add {} to "
-                "PLUMB_TRANSPORTS on every rank",
-                rank, peer.address.host_name, reasons,
-                peer.same_node ? "shm or tcp" : "tcp, ofi or ucx");
   }
 
   Progress& progress_;
-  Engine& engine_;
   Exchange& exchange_;
-  EndpointAddress address_;
-  std::shared_ptr<Roster> roster_ = std::make_shared<Roster>();
-  std::uint64_t context_ = 0;
-  bool spans_nodes_ = false;
-  std::array<Status, kTransportCount> obstacles_;
-  std::string notice_;
+  LinkChooser& chooser_;
+  int rank_;
+  RankList neighbours_;
+  Setback setback_;
+
+  std::vector<EndpointAddress> on_node_;
+  std::vector<Links> links_;
+  std::vector<int> domains_;  // Each rank's leader.
+  bool some_domain_is_shared_ = false;
+  bool leads_others_ = false;
+  std::uint64_t id_ = 0;
+  SharedFile file_;  // Open until the domain has mapped it.
 };
 
 }  // namespace
 
-bool wants_fabric(const Settings& settings, Scope scope) {
-  // Without RDMA hardware a fabric only wraps TCP, so it must be asked for.
-  return settings.transports_named || !settings.transports[index_of(TransportId::tcp)] ||
-         (scope == Scope::network && has_rdma_hardware());
-}
-
-Result<Membership> wire_up(Progress& progress, Exchange& exchange, const Status& refusal) {
-  return WireUp(progress, exchange).run(refusal);
+Result<std::shared_ptr<const Roster>> wire_up(Progress& progress, Exchange& exchange,
+                                              const Status& refusal) {
+  Engine& engine = progress.engine();
+  LinkChooser chooser(progress);
+  PLUMB_LET(roll, call_roll(progress, exchange, node_digest(chooser.address().node), refusal));
+  std::shared_ptr<const Roster> roster = std::move(roll.known);
+  if (roster == nullptr) {
+    PLUMB_LET(book, AddressExchange(progress, exchange, chooser, std::move(roll.neighbours)).run());
+    roster = std::make_shared<const Roster>(book->id, book, RankList::first(exchange.size()));
+    const EngineLock lock = engine.lock();
+    engine.add_book(std::move(book));
+  }
+  const EngineLock lock = engine.lock();
+  engine.directory().add(roster);
+  return roster;
 }
 
 }  // namespace plumb::core

@@ -59,6 +59,29 @@ TEST(CallerExchange, OneContributionPastTheLimitFailsEveryRank) {
   }
 }
 
+TEST(CallerExchange, OfALargeJobGathersInSlicesAndKeepsWhatIsWanted) {
+  constexpr int kRanks = 100'000;
+  ByteString mine(200);
+  for (std::size_t i = 0; i < mine.size(); ++i) mine[i] = static_cast<std::byte>(i);
+  std::size_t largest = 0;
+  const auto all_alike = exchange_over(5, kRanks, [&largest](ConstBytes own, Bytes all) {
+    largest = std::max(largest, all.size());
+    for (auto next = all.begin(); next != all.end();)
+      next = std::copy(own.begin(), own.end(), next);
+    return Status();
+  });
+  std::vector<int> taken;
+  const Status status = all_alike->gather(
+      mine, [](int rank) { return rank % 50'000 == 7; },
+      [&](int rank, ConstBytes bytes) {
+        taken.push_back(rank);
+        EXPECT_EQ(ByteString(bytes.begin(), bytes.end()), mine);
+      });
+  EXPECT_TRUE(status.ok());
+  EXPECT_EQ(taken, (std::vector{7, 50'007}));
+  EXPECT_LE(largest, 3 * kMiB);
+}
+
 TEST(CallerExchange, NoticesAnAllGatherThatFailsOrDoesNothing) {
   const ByteString mine(5);
   const auto failing = exchange_over(0, 2, [](auto, auto) { return fail(Code::system, "no"); });

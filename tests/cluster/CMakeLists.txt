@@ -6,11 +6,8 @@ endif()
 include(../launcher/LaunchTest.cmake)
 include(../native/NativeTest.cmake)
 
-add_executable(collectives_probe collectives_probe.c)
-target_link_libraries(collectives_probe PRIVATE plumb::plumb)
 plumb_launch_test(cluster.scale scale_test.py LABELS cluster
-                  PROGRAMS PROBE=$<TARGET_FILE:collectives_probe> HELLO=$<TARGET_FILE:hello>
-                           HALO=$<TARGET_FILE:halo>)
+                  PROGRAMS BUILD=${PROJECT_BINARY_DIR} HELLO=$<TARGET_FILE:hello>)
 set_tests_properties(cluster.scale PROPERTIES PROCESSORS 2)
 
 if(NOT PLUMB_WITH_MPI)
@@ -47,6 +44,11 @@ two_by_two(suite.ofi mpich ${meeting} COUNTS ofi>0 tcp=0
            ENVIRONMENT PLUMB_TRANSPORTS=ofi,shm,cma "FI_PROVIDER=tcp,ofi_rxm")
 two_by_two(suite.ucx mpich ${meeting} COUNTS ucx>0 tcp=0
            ENVIRONMENT PLUMB_TRANSPORTS=ucx,shm,cma UCX_TLS=tcp)
+
+plumb_native_test(NAME cluster.suite.uneven RANKS 5 WRAPPER "${two_hosts}" LABELS cluster
+                  OPTIONS --host alpha:3,beta:2 --launcher "${PLUMB_MPIEXEC_mpich}"
+                  FILTER "Teams.*:Locks.*:Fence.*:Neighbors.*:Epoch*-*Shared*:*OnHeap"
+                  COUNTS shm>0 tcp>0)
 
 set(nwchem "${PROJECT_SOURCE_DIR}/tests/mpi/nwchem")
 find_program(PLUMB_NWCHEM_openmpi nwchem.openmpi REQUIRED DOC "NWChem, built for openmpi")

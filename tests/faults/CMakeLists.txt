@@ -1,7 +1,7 @@
-add_executable(faults_test death_test.cpp detach_test.cpp injection.cpp job.cpp landing_test.cpp
-                           lock_wait_test.cpp notice_test.cpp other_user_test.cpp
-                           random_kill_test.cpp shortage_test.cpp surroundings_test.cpp
-                           workload.cpp)
+add_executable(faults_test connection_test.cpp death_test.cpp detach_test.cpp domain_test.cpp
+                           injection.cpp job.cpp landing_test.cpp lock_wait_test.cpp
+                           notice_test.cpp other_user_test.cpp random_kill_test.cpp
+                           shortage_test.cpp surroundings_test.cpp workload.cpp)
 target_include_directories(faults_test PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(faults_test PRIVATE plumb::static fmt::fmt GTest::gmock GTest::gtest_main)
 plumb_build_for(faults_test faults)
@@ -24,9 +24,10 @@ add_fault_test(death "Death*:Reset.*")
 add_fault_test(death.ofi "Fabrics/Death.*/ofi_self")
 add_fault_test(death.ucx "Fabrics/Death.*/ucx_self")
 add_fault_test(detach "Fabrics/Detach.*")
+add_fault_test(domains "Domains.*")
 add_fault_test(landing "Landing.*")
 add_fault_test(lock_wait "LockWait*")
-add_fault_test(notice "Notice.*")
+add_fault_test(notice "Notice.*:NoticeTree.*")
 add_fault_test(random_kill "RandomKill.*")
 if(PLUMB_FULL_SUITE)
   add_fault_test(notice.fabrics "Fabrics/Notice.*")
@@ -36,10 +37,10 @@ if(PLUMB_SANITIZE)
   # ASan's heap cannot be exhausted by a limit on address space.
   add_fault_test(shortage "Shortage.*-*OfDescriptorsThatLasts*:*OfHeap*")
 else()
-  add_fault_test(shortage "*Shortage.*")
+  add_fault_test(shortage "*Shortage.*:DescriptorsRunOut.*")
 endif()
 add_fault_test(other_user "OtherUser.*" "${CMAKE_CURRENT_SOURCE_DIR}/with_many_users")
 # All the rest. The user namespace lets them mount, also where the tests do not run as root.
 set(listed "*Death*:Reset.*:*/Detach.*:Landing.*:LockWait*:*Notice.*:*RandomKill.*:*Shortage.*")
-string(APPEND listed ":OtherUser.*")
+string(APPEND listed ":OtherUser.*:DescriptorsRunOut.*:Domains.*:NoticeTree.*")
 add_fault_test(surroundings "-${listed}" unshare --map-root-user)

@@ -115,6 +115,25 @@ TEST_P(Notice, NamesTheFirstFailureAlsoAfterSurvivorsHaveExited) {
   }
 }
 
+// The ranks wait for one that is no partner of theirs, and exit as soon as the call has failed.
+TEST(NoticeTree, TellsRanksThatHaveNoConnectionToTheFinder) {
+  constexpr int kRanks = 16;
+  constexpr int kLast = kRanks - 1;
+  constexpr int kAwaited = 3;
+  run_job({.ranks = kRanks, .transports = "tcp,self", .deaths = 1, .lingers = false},
+          [](Rank& rank) {
+            rank.join();
+            Cells cells;
+            MUST(cells.make(rank, Flavor::allocated));
+            rank.meet();
+            if (rank.me == kLast) Rank::die();
+            const int finder = kLast - 1;
+            if (rank.me != finder) rank.await_end_of(finder);
+            const int awaited = rank.me == finder ? kLast : (rank.me + kAwaited) % finder;
+            expect_loss_of(kLast, wait_for_access_by(awaited, cells.window));
+          });
+}
+
 // Rank 0's operations on a stopped partner, of each kind that keeps a buffer.
 class StuckOperations {
  public:
@@ -191,7 +210,10 @@ TEST_P(Notice, GivesTheBuffersOfAFailedCallBack) {
       plumb_window window{};
       MUST(plumb_window_create(rank.team, memory.data(), std::ssize(memory), nullptr, &window));
       MUST(ending == Ending::fence ? plumb_fence(window, 0) : plumb_lock_all(window, 0));
-      if (rank.me == 0 && ending != Ending::fence) {
+      // A first access needs the target.
+      if (rank.me == 0 && ending == Ending::fence) {
+        MUST(plumb_put(window, kPartner, 0, memory.data(), 1));
+      } else if (rank.me == 0) {
         MUST(fetch_and_flush(kPartner, window));
       }
       rank.meet();

@@ -14,4 +14,5 @@ endfunction()
 
 add_model(keys 4)
 add_model(lock 3)
+add_model(lock_queue 3)
 add_model(ring 3)

@@ -1,5 +1,6 @@
 // Collective calls, and teams by split and from an all-gather.
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <numeric>
@@ -110,6 +111,27 @@ TEST(Teams, ComeFromACallersAllGather) {
   const Resources before = Resources::now();
   for (int i = 0; i < 3; ++i) use_one();
   EXPECT_EQ(Resources::now(), before);
+}
+
+TEST(Teams, OfKnownProcessesExchangeNoAddresses) {
+  // In reverse, and so with other ranks than those by which the processes are known.
+  const auto gather = [](const void* mine, void* all, std::int64_t bytes, void* total) {
+    *static_cast<std::int64_t*>(total) += bytes;
+    const int status = gather_over_world(mine, all, bytes, nullptr);
+    auto* const parts = static_cast<char*>(all);
+    for (int rank = 0; rank < ranks / 2; ++rank) {
+      std::swap_ranges(parts + rank * bytes, parts + (rank + 1) * bytes,
+                       parts + (ranks - 1 - rank) * bytes);
+    }
+    return status;
+  };
+  std::int64_t given = 0;
+  plumb_team team{};
+  MUST(plumb_team_create(ranks - 1 - me, ranks, gather, &given, &team));
+  EXPECT_LE(given, 64);  // An address alone has over 200.
+  std::vector<int> reversed(ranks);
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  expect_members(team, reversed);
 }
 
 TEST(Teams, ACallersAllGatherMayFail) {

@@ -261,8 +261,10 @@ TEST_F(Tcp, AListenerWithoutDescriptorsTurnsAPeerAwayWithAReason) {
     while (becomes_readable(own.transport().prepare_to_sleep().fd, 60s)) own.step();
   });
   exhausted.start();
-  host.send(exhausted.card(), pattern(1));
-  EXPECT_THAT(await_loss(exhausted.card().id).message(), HasSubstr("run out of descriptors"));
+  const auto stream = must(host.transport().connect(exhausted.card().contact()));
+  ASSERT_TRUE(run_until({&host}, [&] { return !stream->is_open().ok(); }));
+  EXPECT_THAT(stream->is_open().status().message(), HasSubstr("run out of descriptors"));
+  EXPECT_TRUE(host.losses.empty());
 }
 
 }  // namespace

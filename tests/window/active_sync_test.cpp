@@ -25,7 +25,7 @@ TEST_F(ActiveSyncTest, CompleteFollowsThePutsWithNoRoundTrip) {
 
   there_.engine.poll();
   EXPECT_EQ(memory_[0], std::byte{4});
-  EXPECT_EQ(target_.served.control->peer_words()[kOrigin].completions.word.load(), 1U);
+  EXPECT_EQ((*target_.served.words)[kOrigin].completions.word.load(), 1U);
 }
 
 TEST_F(ActiveSyncTest, AnExposureEndsWithTheLastCompletion) {
@@ -33,7 +33,7 @@ TEST_F(ActiveSyncTest, AnExposureEndsWithTheLastCompletion) {
   ASSERT_TRUE(active_.post(kTargets, {}).ok());
   EXPECT_EQ(active_.post(kTargets, {}).code(), Code::sync);
   EXPECT_FALSE(*active_.test());
-  EXPECT_EQ(target_.served.control->peer_words()[kOrigin].posts.word.load(), 1U);
+  EXPECT_EQ((*target_.served.words)[kOrigin].posts.word.load(), 1U);
   targets_.words(kTarget).completions.increment();
   EXPECT_TRUE(*active_.test());
   EXPECT_FALSE(epochs_.is_exposed());

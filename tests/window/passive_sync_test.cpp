@@ -9,7 +9,7 @@ namespace {
 
 class PassiveSyncTest : public TwoRanks {
  protected:
-  LockState state(int rank = kTarget) const { return targets_.words(rank).lock_state.load(); }
+  LockState state(int rank = kTarget) { return targets_.words(rank).lock_state.load(); }
   LockWord& target_lock() const { return target_.served.control->lock; }
   Result<bool> admit(Bytes source) {
     EngineLock lock = here_.engine.lock();
@@ -29,15 +29,41 @@ TEST_F(PassiveSyncTest, TheTargetKnowsWhoHoldsItsLock) {
   ASSERT_TRUE(passive_.lock(LockKind::exclusive, kTarget, {}, false).ok());
   EXPECT_EQ(state(), LockState::exclusive);
   EXPECT_TRUE(target_lock().is_held(true));
-  EXPECT_EQ(target_.served.lock_holders.size(), 1U);
+  EXPECT_EQ(target_.served.locks.holders().size(), 1U);
   EXPECT_EQ(passive_.lock(LockKind::shared, kTarget, {}, false).code(), Code::sync);
 
   ASSERT_TRUE(passive_.unlock(kTarget).ok());
   EXPECT_EQ(state(), LockState::none);
   there_.engine.poll();
   EXPECT_FALSE(target_lock().is_held(true));
-  EXPECT_TRUE(target_.served.lock_holders.empty());
+  EXPECT_TRUE(target_.served.locks.holders().empty());
   EXPECT_EQ(passive_.unlock(kTarget).code(), Code::sync);
+}
+
+TEST_F(PassiveSyncTest, AWaiterSendsNothingUntilItIsTold) {
+  ASSERT_EQ(target_lock().try_acquire({.exclusive = true}), LockWord::Verdict::granted);
+  const std::uint64_t before = Counters::total(Event::messages);
+  auto locked = std::async(std::launch::async,
+                           [this] { return passive_.lock(LockKind::shared, kTarget, {}, false); });
+  EXPECT_EQ(locked.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  target_lock().release(true);
+  EXPECT_TRUE(locked.get().ok());
+  EXPECT_TRUE(target_lock().is_held(false));
+  // The request, its refusal and the grant; and on a slow machine a look at the holders.
+  EXPECT_LE(Counters::total(Event::messages) - before, 5U);
+}
+
+TEST_F(PassiveSyncTest, AGrantThatNobodyAwaitsIsGivenBack) {
+  ASSERT_EQ(target_lock().try_acquire({}), LockWord::Verdict::granted);
+  const EngineLock lock = here_.engine.lock();
+  routes_.ask(kTarget, {.kind = MessageKind::lock, .flags = kExclusive});
+  here_.engine.poll();
+  target_lock().release(false);
+  there_.engine.poll();
+  EXPECT_TRUE(target_lock().is_held(true));
+  here_.engine.poll();
+  there_.engine.poll();
+  EXPECT_FALSE(target_lock().is_held(true));
 }
 
 TEST_F(PassiveSyncTest, AnUnlockWaitsForItsTargetOnlyToCompleteOperations) {

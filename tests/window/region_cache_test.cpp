@@ -11,7 +11,7 @@ class RegionCacheTest : public TwoRanks {
 
   RegionCacheTest() : TwoRanks(true) {}
 
-  void put_target_on_node() { targets_.set_control(kTarget, *target_.served.control); }
+  void put_target_on_node() { targets_[kTarget].control = target_.served.control; }
   std::byte* attach_new() {
     auto* memory = static_cast<std::byte*>(*heap_allocate(kRegionBytes, {}));
     EXPECT_TRUE(target_.served.regions.attach(address_of(memory), kRegionBytes).ok());

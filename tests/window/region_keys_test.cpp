@@ -91,7 +91,7 @@ class RegionKeysTest : protected PlayedCard, public TwoRanks {
                               std::make_unique<CardTransport>(static_cast<PlayedCard&>(*this)));
     }
     team_.peer(kTarget).copier = TransportId::ofi;
-    target_.served.members[kOrigin]->copier = TransportId::ofi;
+    there_.engine.peer(here_.engine.id()).copier = TransportId::ofi;
   }
 
   std::uint64_t at(std::uint64_t byte) const { return address_of(&memory_[byte]); }
@@ -102,7 +102,7 @@ class RegionKeysTest : protected PlayedCard, public TwoRanks {
   std::uint64_t begin_detach(std::uint64_t byte) {
     EXPECT_TRUE(target_.served.regions.detach(at(byte)).ok());
     const std::vector<std::uint64_t> numbers = target_.served.registered.revoke(
-        {there_.engine, target_.served.members, kContext}, {at(byte), kRegionBytes});
+        {there_.engine, *target_.served.members, kContext}, {at(byte), kRegionBytes});
     EXPECT_EQ(numbers.size(), 1U);
     return numbers.at(0);
   }

@@ -15,7 +15,7 @@ class ResponderTest : public testing::Test {
  protected:
   static constexpr std::uint64_t kServedContext = 77;
 
-  ResponderTest() { responder_.add(kServedContext, window_); }
+  ResponderTest() { responder_.add(window_); }
 
   // The payload is the runs, if any, and then `data` bytes of ones. Returns the fault's code, and
   // expects exactly one reply behind it.
@@ -55,7 +55,7 @@ class ResponderTest : public testing::Test {
   alignas(16) std::array<std::byte, 128> memory_{};
   Engine engine_;
   Peer& peer_ = engine_.peer(engine_.id());
-  LoneTarget target_{{&peer_}, Bytes(memory_).first(64)};
+  LoneTarget target_{roster_of(engine_, {engine_.id()}), kServedContext, Bytes(memory_).first(64)};
   ServedWindow& window_ = target_.served;
   Control& control_ = *window_.control;
   Responder responder_{engine_};

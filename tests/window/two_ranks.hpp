@@ -59,15 +59,6 @@ struct PlayedProcess {
   KeyDirectory keys{engine};
   Dispatcher dispatcher{engine, responder, sessions, keys};
   Progress progress{engine, nullptr};
-
-  // By rank, as this process knows them.
-  std::vector<Peer*> members(ProcessId target, ProcessId origin) {
-    std::vector<Peer*> peers{&engine.peer(target), &engine.peer(origin)};
-    for (Peer* peer : peers) {
-      if (peer->id != engine.id()) peer->messenger = TransportId::tcp;
-    }
-    return peers;
-  }
 };
 
 // The origin's parts of a window, with no job: rank 1 reaches rank 0 by messages only. The target
@@ -80,7 +71,7 @@ class TwoRanks : public testing::Test {
   static constexpr std::uint64_t kWindowBytes = 2 * kMiB;
 
   explicit TwoRanks(bool dynamic = false)
-      : target_(there_.members(there_.engine.id(), here_.engine.id()),
+      : target_(roster_of(there_.engine, processes()), kContext,
                 dynamic ? Bytes() : Bytes(memory_)) {
     here_.engine.install(TransportId::tcp, std::make_unique<MemoryTransport>(
                                                there_.engine.id(), requests_, answers_, [this] {
@@ -89,10 +80,10 @@ class TwoRanks : public testing::Test {
     there_.engine.install(TransportId::tcp, std::make_unique<MemoryTransport>(
                                                 here_.engine.id(), answers_, requests_, [] {}));
     EXPECT_TRUE(here_.progress.prepare(here_.engine.lock()).ok());
-    there_.responder.add(kContext, target_.served);
-    targets_.set_control(kOrigin, block_.control(0));
-    targets_[kTarget].bytes = target_.served.bytes;
+    there_.responder.add(target_.served);
   }
+
+  std::vector<ProcessId> processes() const { return {there_.engine.id(), here_.engine.id()}; }
 
   static Access access_of(Verb verb, std::uint64_t offset, Bytes buffer) {
     Access access{.verb = verb,
@@ -128,20 +119,20 @@ class TwoRanks : public testing::Test {
   PlayedProcess here_;
   LoneTarget target_;
 
-  Team team_{here_.progress,
-             std::make_shared<Roster>(
-                 Roster{here_.members(there_.engine.id(), here_.engine.id()), {0, 1}}),
-             kOrigin, kContext};
+  Team team_{here_.progress, roster_of(here_.engine, processes()), kContext};
   NodeBlock block_ = block_of({kOrigin}, 2);
-  TargetTable targets_{2, kOrigin};
+  std::shared_ptr<PeerWordTable> words_ =
+      std::make_shared<PeerWordTable>(block_, block_.control(0));
+  TargetTable targets_{2, kOrigin, block_, words_};
   LocalTarget local_{here_.progress,
                      here_.responder,
-                     kContext,
-                     {.rank = kOrigin,
-                      .members = team_.peers(),
+                     {.context = kContext,
+                      .rank = kOrigin,
+                      .members = &team_.roster(),
                       .memory = {},
                       .block = &block_,
                       .control = &block_.control(0),
+                      .words = words_,
                       .process_stripes = {}}};
   Leniency leniency_{{}, nullptr};
   Epochs epochs_{leniency_};

@@ -25,8 +25,8 @@ class PlayedOrigin final : private Stream, private RecordSink {
   };
 
   PlayedOrigin() {
-    responder_.add(kPlain, plain_.served);
-    responder_.add(kDynamic, dynamic_.served);
+    responder_.add(plain_.served);
+    responder_.add(dynamic_.served);
     if (!dynamic_.served.regions.attach(region(), kWindowBytes).ok()) std::abort();
   }
 
@@ -72,9 +72,9 @@ class PlayedOrigin final : private Stream, private RecordSink {
 
   Engine engine_;
   Peer& peer_ = engine_.peer(ProcessId{7});
-  std::vector<Peer*> members_{&engine_.peer(engine_.id()), &peer_};
-  LoneTarget plain_{members_, plain_memory};
-  LoneTarget dynamic_{members_, {}};
+  std::shared_ptr<const Roster> members_ = roster_of(engine_, {engine_.id(), peer_.id});
+  LoneTarget plain_{members_, kPlain, plain_memory};
+  LoneTarget dynamic_{members_, kDynamic, {}};
   Responder responder_{engine_};
   Sessions sessions_{engine_};
   KeyDirectory keys_{engine_};

@@ -8,6 +8,7 @@
 #include "window/shared/copy_offer.hpp"
 #include "wire/address.hpp"
 #include "wire/message.hpp"
+#include "wireup/roll_call.hpp"
 
 namespace plumb::core {
 namespace {
@@ -135,12 +136,21 @@ TEST(WireVectors, KindsAndFlags) {
                          accumulate, get_accumulate, compare_and_swap, sync,        lock,
                          unlock,     post,           complete,         find_region, help,
                          reply,      fault,          watch_holders,    want_key,    grant_key,
-                         revoke_key, release_key};
+                         revoke_key, release_key,    lock_granted,     describe};
   for (std::size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(static_cast<std::size_t>(kinds[i]), i);
   EXPECT_EQ(kinds.back(), last);
-  EXPECT_THAT((std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kHasWaited, kLockFirst,
-                          kUnlockAfter}),
-              testing::ElementsAre(1, 2, 4, 8, 16, 32, 64));
+  EXPECT_THAT(
+      (std::array{kAcknowledge, kScattered, kMayBounce, kExclusive, kLockFirst, kUnlockAfter}),
+      testing::ElementsAre(1, 2, 4, 8, 32, 64));
+}
+
+TEST(WireVectors, Greeting) {
+  const Greeting greeting{ProcessId{0x0102030405060708}, node_digest("a"), true};
+  ByteString bytes = hex_bytes("0807060504030201 706c6d62 0200 8cec01864cdc63af 01");
+  EXPECT_EQ(greeting.encode(), bytes);
+  EXPECT_EQ(Greeting::decode(bytes)->node, greeting.node);
+  bytes[12] = std::byte{1};
+  EXPECT_THAT(Greeting::decode(bytes).status().message(), testing::HasSubstr("version 1 "));
 }
 
 TEST(WireVectors, Run) {

@@ -11,13 +11,13 @@ constexpr unsigned kManyAnswers = 8;
 }  // namespace
 
 void Lifelines::watch(const Contact& peer) {
-  if (lines_.contains(peer.process)) return;
+  const auto line = lines_.find(peer.process);
+  if (line != lines_.end() && line->second.stream->is_open().ok()) return;
   Result<std::unique_ptr<Stream>> stream = tcp_->connect(peer);
-  const Code failure = stream.status().code();
   if (stream.ok()) {
     lines_[peer.process].stream = std::move(*stream);
-  } else if (failure != Code::limit && failure != Code::no_memory) {
-    // A shortage here says nothing about the peer; the next call tries again.
+  } else if (!is_shortage(stream.status())) {
+    // A shortage says nothing about the peer; the next call tries again.
     lost(peer.process, stream.status());
   }
 }

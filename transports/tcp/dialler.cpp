@@ -92,9 +92,9 @@ void Dialler::interrupted(Dial& attempt, int error) {
     return give_up(attempt, {code, std::generic_category().message(error)});
   }
   if (++attempt.hang_ups == kMaxHangUps) {
-    return give_up(attempt, fail(Code::unreachable,
+    return give_up(attempt, fail(Code::limit,
                                  "the listener hangs up, so it is another program or has run out "
-                                 "of descriptors"));
+                                 "of descriptors; raise `ulimit -n` there"));
   }
   attempt.socket.reset();
   attempt.stage = DialStage::waiting;

@@ -47,7 +47,8 @@ struct TcpPeer {
   std::vector<int> links;
   SocketLink* sender = nullptr;
   std::unique_ptr<Dialler> dialler;
-  Status failure;  // Of its first link to end, or of the dialler.
+  Status failure;   // Of its first link to end, or of the dialler.
+  Status shortage;  // That ended its last dialler. It can be dialled again.
   Clock::time_point grace_ends;
   bool lost = false;  // The receiver has been told.
 };
@@ -60,6 +61,12 @@ class TcpStream final : public Stream {
     if (peer_.sender != nullptr) return peer_.sender->write(pieces);
     if (peer_.lost) return peer_.failure;
     return std::size_t{0};
+  }
+
+  Result<bool> is_open() const override {
+    if (peer_.sender != nullptr || !peer_.failure.ok()) return true;  // A write has the failure.
+    PLUMB_TRY(peer_.shortage);
+    return false;
   }
 
  private:
@@ -99,6 +106,7 @@ class TcpTransport final : public Transport {
   void on_alarm(Receiver& receiver);
 
   void dial(ProcessId id);
+  void stop_dialling(ProcessId id);
   void add_link(ProcessId id, Socket socket);
   bool read_link(int fd, Receiver& receiver);
   void end_link(int fd, const Status& why);
@@ -150,9 +158,8 @@ Result<std::unique_ptr<Stream>> TcpTransport::connect(const Contact& contact) {
         poller_, Hello{listing.secret, self_, contact.process}, listing.countersign,
         dialling_order(listing.endpoints, interfaces_), timeout_);
     dialler->advance();
-    // A shortage here is not the peer's fault, and may pass.
-    const Status failure = dialler->failure();
-    if (failure.code() == Code::limit || failure.code() == Code::no_memory) return failure;
+    if (const Status failure = dialler->failure(); is_shortage(failure)) return failure;
+    peer.shortage = {};
     peer.dialler = std::move(dialler);
     dialling_.push_back(contact.process);
     dial(contact.process);
@@ -238,8 +245,15 @@ void TcpTransport::dial(ProcessId id) {
   if (dialler->welcomed() && !(is_dialled && self_ > id)) {
     if (auto socket = dialler->commit()) add_link(id, std::move(*socket));
   } else if (const Status failure = dialler->failure(); !failure.ok() && !is_dialled) {
-    mark_failed(id, failure);
+    if (!is_shortage(failure)) return mark_failed(id, failure);
+    peers_[id].shortage = failure;
+    stop_dialling(id);
   }
+}
+
+void TcpTransport::stop_dialling(ProcessId id) {
+  peers_[id].dialler.reset();
+  std::erase(dialling_, id);
 }
 
 void TcpTransport::add_link(ProcessId id, Socket socket) {
@@ -248,8 +262,7 @@ void TcpTransport::add_link(ProcessId id, Socket socket) {
   const int fd = socket.fd();
   SocketLink& link = links_.try_emplace(fd, poller_, std::move(socket), id, timeout_).first->second;
   peer.links.push_back(fd);
-  peer.dialler.reset();
-  std::erase(dialling_, id);
+  stop_dialling(id);
   if (!peer.failure.ok()) {
     link.stop_sending();
   } else if (peer.sender == nullptr) {
@@ -280,8 +293,7 @@ void TcpTransport::mark_failed(ProcessId id, const Status& why) {
   if (!peer.failure.ok()) return;
   peer.failure = why;
   peer.sender = nullptr;
-  peer.dialler.reset();
-  std::erase(dialling_, id);
+  stop_dialling(id);
   for (const int fd : peer.links) links_.at(fd).stop_sending();
   peer.grace_ends = Clock::now() + kGrace;
   failing_.push_back(id);

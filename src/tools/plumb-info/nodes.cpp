@@ -9,7 +9,7 @@
 #include "transports/tcp/interfaces.hpp"
 #include "wire/codec.hpp"
 #include "wireup/identity.hpp"
-#include "wireup/wire_up.hpp"
+#include "wireup/link_chooser.hpp"
 
 namespace plumb::info {
 namespace {

@@ -82,8 +82,6 @@ CopiedRoute::CopiedRoute(const Team& team, int rank, Session& session, const Tar
       window_(std::make_shared<CopyBatches::Destination>(key)),
       help_(team, rank, session, target) {
   if (directory != nullptr) region_keys_.emplace(*directory, team, rank, batches_);
-  // Only a stream shows whether the peer polls, and one with cheap writes costs no traffic.
-  if (team.engine().abilities(peer().messenger).cheap_writes) team.engine().stream_to(peer());
 }
 
 bool CopiedRoute::vouches_for(const Access& access) {
@@ -121,8 +119,9 @@ bool CopiedRoute::prefers_copy(const Access& access) {
   const bool polls = peer().is_polling();
   if (is_short_record(access)) return !polls && (access.has_request || !joins_burst());
   // A bounce copies twice, as a message does, but on one processor.
-  if (polls && (access.bytes <= kShortRecordBytes ||
-                suffers_4k_aliasing(access.direction(), access.as_one_block(target_.address)))) {
+  if (polls &&
+      (access.bytes <= kShortRecordBytes ||
+       suffers_4k_aliasing(access.direction(), access.as_one_block(target_.extent.address)))) {
     return false;
   }
   return !has_many_short_blocks(access.target, access.bytes) &&
@@ -146,7 +145,7 @@ Status CopiedRoute::copy(const CopyBatches::DestinationPtr& to, Access& access, 
     at_once_ = std::move(opened);
   }
   AccessCarrier carrier(*this, to, lock);
-  Copier copier(carrier, target_.address,
+  Copier copier(carrier, target_.extent.address,
                 std::max(abilities_.copy_alignment, settings()->copy_alignment), at_once);
   PLUMB_TRY(at_once && help_.suits(access) ? help_.run(access, copier, lock) : copier.run(access));
   if (access.has_request) push(lock);

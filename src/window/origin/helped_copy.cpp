@@ -17,7 +17,7 @@ bool HelpedCopy::suits(const Access& access) const {
   return access.bytes >= kLeastHelpedBytes && access.local().footprint.contiguous &&
          access.target.footprint.contiguous && target_.control != nullptr &&
          settings()->copy_alignment == Alignment() && !team_.progress().crowded() &&
-         !suffers_4k_aliasing(access.direction(), access.as_one_block(target_.address));
+         !suffers_4k_aliasing(access.direction(), access.as_one_block(target_.extent.address));
 }
 
 // Returns its token; 0 if the target is not idle. One that leaves an offer unanswered gets no more.
@@ -36,7 +36,7 @@ std::uint64_t HelpedCopy::open_offer(const EngineLock& lock) {
 Status HelpedCopy::run(const Access& access, Copier& copier, EngineLock& lock) {
   const Direction direction = access.direction();
   const Peer& peer = team_.peer(rank_);
-  CopyPiece rest = access.as_one_block(target_.address);
+  CopyPiece rest = access.as_one_block(target_.extent.address);
   const auto cut_off = [&rest](std::uint64_t bytes) {
     const CopyPiece piece{rest.local, rest.remote, bytes};
     rest = {rest.local + bytes, rest.remote + bytes, rest.bytes - bytes};
@@ -52,7 +52,7 @@ Status HelpedCopy::run(const Access& access, Copier& copier, EngineLock& lock) {
     const auto answer =
         session_.ask({.kind = MessageKind::help,
                       .context = team_.context(),
-                      .offset = offered.remote - target_.address,
+                      .offset = offered.remote - target_.extent.address,
                       .argument = offered.bytes},
                      CopyOffer{direction, address_of(offered.local), token}.encode());
     Status status = copier.run(direction, own);

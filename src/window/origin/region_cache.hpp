@@ -35,8 +35,8 @@ class RegionCache {
   };
 
   // `remembers`: whether hot paths may use what it finds.
-  RegionCache(const Team& team, const TargetTable& targets, const LocalTarget& local,
-              Routes& routes, Completion& completion, PeerMappings& mappings, bool remembers)
+  RegionCache(const Team& team, TargetTable& targets, const LocalTarget& local, Routes& routes,
+              Completion& completion, PeerMappings& mappings, bool remembers)
       : team_(team),
         targets_(targets),
         local_(local),
@@ -74,7 +74,7 @@ class RegionCache {
                           std::uint64_t generation);
 
   const Team& team_;
-  const TargetTable& targets_;
+  TargetTable& targets_;
   const LocalTarget& local_;
   Routes& routes_;
   Completion& completion_;

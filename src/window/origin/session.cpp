@@ -18,7 +18,8 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
   }
   while (budget > 0 && has_room()) {
     // What a stream refuses is copied, so records shrink once several peers are slow.
-    const std::uint64_t limit = engine_.stalled_peers() < 2 ? kMaxBulkBytes : 0;
+    std::uint64_t limit = engine_.stalled_peers() < 2 ? kMaxBulkBytes : 0;
+    if (transfer.fetches()) limit = std::min(limit, allowance_);
     const std::uint64_t before = transfer.bytes_done();
     const std::uint64_t least_lent = std::min(batch_bytes(), kMaxPayloadBytes);
     Destination destination = transfer.emit(engine_, peer_, limit, least_lent);
@@ -134,12 +135,33 @@ std::shared_ptr<const Answer> Session::ask(const MessageHeader& header, ConstByt
   return answer;
 }
 
+std::shared_ptr<const Answer> Session::expect_grant(std::uint64_t context, bool exclusive) {
+  std::erase_if(grants_, [](const ExpectedGrant& grant) { return grant.answer.expired(); });
+  auto answer = std::make_shared<Answer>();
+  grants_.push_back({context, exclusive, answer});
+  return answer;
+}
+
+void Session::handle_grant(const MessageHeader& header) {
+  const bool exclusive = header.has(kExclusive);
+  for (const ExpectedGrant& grant : grants_) {
+    const std::shared_ptr<Answer> answer = grant.answer.lock();
+    if (answer == nullptr || grant.context != header.context || grant.exclusive != exclusive)
+      continue;
+    if (!std::exchange(answer->arrived, true)) return;
+  }
+  engine_.append(peer_, {.kind = MessageKind::unlock,
+                         .flags = exclusive ? kExclusive : std::uint8_t{0},
+                         .context = header.context});
+}
+
 void Session::reject_reply() {
   engine_.give_up_on(peer_, fail(Code::protocol, "it sent a reply that fits no request"));
 }
 
 void Session::handle(const MessageHeader& header, ConstBytes payload) {
   if (awaited_.empty()) return reject_reply();
+  take_allowance(header);
   const Awaited& to = awaited_.front();
   if (to.answer != nullptr) {
     *to.answer = {true, header.argument, {payload.begin(), payload.end()}};
@@ -162,6 +184,7 @@ Bytes Session::place(const MessageHeader& header) {
     reject_reply();
     return {};
   }
+  take_allowance(header);
   landing_ = true;
   const Awaited& to = awaited_.front();
   return to.cancelled ? Bytes() : Bytes(to.adjacent, header.payload_bytes);

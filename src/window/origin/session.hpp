@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -46,12 +47,18 @@ class Session final : public PeerState {
   bool advance();
   bool has_queue() const { return !queue_.empty(); }
   // The caller waits for this before it submits more.
-  bool has_space() const { return queue_.size() < kLongestQueue; }
+  bool has_space() const {
+    return queue_.empty() || queue_.size() < std::min(kLongestQueue, kMostQueued / queued_.size());
+  }
 
   // Makes sure that an answer is coming that completes that operation. The caller pushes.
   void request_answer(std::uint64_t number);
   // Sends a record that has an answer, ahead of the queue.
   std::shared_ptr<const Answer> ask(const MessageHeader& header, ConstBytes payload = {});
+
+  // The grant that follows a request for that window's lock, if its reply is a refusal. Once the
+  // caller has dropped this, such a grant is given back.
+  std::shared_ptr<const Answer> expect_grant(std::uint64_t context, bool exclusive);
 
   bool awaits_answer() const { return !awaited_.empty(); }
 
@@ -66,6 +73,7 @@ class Session final : public PeerState {
   Bytes place(const MessageHeader& header);
   void placed();
   void handle_fault(const MessageHeader& header, ConstBytes payload);
+  void handle_grant(const MessageHeader& header);
 
  private:
   struct Awaited : Destination {
@@ -75,20 +83,28 @@ class Session final : public PeerState {
     std::shared_ptr<Answer> answer;
   };
 
+  struct ExpectedGrant {
+    std::uint64_t context;
+    bool exclusive;
+    std::weak_ptr<Answer> answer;
+  };
+
   static constexpr std::size_t kLongestQueue = 256;
+  static constexpr std::size_t kMostQueued = 4096;  // Shared by the sessions that have a queue.
+  static constexpr std::size_t kMostBatchingPeers = 256;
   static constexpr std::size_t kEarlyBatchBytes = 512;
-  // Bounds what answers can pile up in the target's outbox.
-  static constexpr std::uint64_t kMostAwaitedBytes = kMiB;
   static constexpr std::uint64_t kCostOfAnswer = 256;
 
   // Records collect up to here before they are pushed without a flush. A write into a ring is
-  // cheap and lets the target start early; one into the network costs microseconds.
+  // cheap and lets the target start early; one into the network costs microseconds. The more
+  // peers have records waiting, the fewer each may have, which bounds the sum.
   std::size_t batch_bytes() const {
-    return !has_cheap_writes_ && engine_.peers_with_output() <= 4 ? 96 * kKiB : 8 * kKiB;
+    const std::size_t peers = engine_.peers_with_output();
+    if (peers > kMostBatchingPeers) return kHeaderBytes;
+    return !has_cheap_writes_ && peers <= 4 ? 96 * kKiB : 8 * kKiB;
   }
   bool has_room() const {
-    return peer_.outbox.backlog() < batch_bytes() && awaited_bytes_ < kMostAwaitedBytes &&
-           peer_.gone.ok();
+    return peer_.outbox.backlog() < batch_bytes() && awaited_bytes_ < allowance_ && peer_.gone.ok();
   }
   Awaited& await(std::uint64_t completes, std::uint64_t bytes = 0) {
     covered_ = completes;
@@ -105,6 +121,9 @@ class Session final : public PeerState {
   bool send(Transfer& transfer, std::uint64_t& budget);
   void acknowledge_if_wanted();
   void reject_reply();
+  void take_allowance(const MessageHeader& reply) {
+    allowance_ = std::clamp(reply.offset, kLeastAllowance, kMostAllowance);
+  }
 
   Engine& engine_;
   Peer& peer_;
@@ -114,6 +133,8 @@ class Session final : public PeerState {
   std::deque<Transfer> queue_;
   std::deque<Awaited> awaited_;
   std::uint64_t awaited_bytes_ = 0;
+  std::uint64_t allowance_ = kLeastAllowance;  // Bounds the answers in the target's outbox.
+  std::vector<ExpectedGrant> grants_;
   bool landing_ = false;  // The oldest answer is arriving in bulk.
 
   // Operation numbers, each at most the one before.

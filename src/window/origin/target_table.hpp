@@ -1,19 +1,35 @@
 #pragma once
 
-#include <map>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "window/origin/peer_mappings.hpp"
 #include "window/origin/target.hpp"
+#include "window/shared/peer_word_table.hpp"
 
 namespace plumb::core {
 
-// What this rank knows of each rank of a window. All per-target state is reached through it, so its
-// users do not know how much of that exists. Any thread may look a target up.
+// What the making of a window has shown about all its ranks.
+struct CommonExtent {
+  std::optional<std::uint64_t> bytes;
+  std::optional<std::uint64_t> unit;
+  // Only its lowest bits, which decide whether an element is aligned.
+  std::optional<std::uint64_t> address;
+  int first_with_memory = 0;  // The lowest rank that has any, or else 0.
+
+  std::optional<TargetExtent> whole() const {
+    if (!bytes || !unit || !address) return std::nullopt;
+    return TargetExtent{*address, *bytes, *unit};
+  }
+};
+
+// What this rank knows of the ranks of a window: the members of its block, and the others that it
+// has touched. Any thread may look a target up.
 class TargetTable {
  public:
-  TargetTable(int size, int own_rank)
-      : targets_(static_cast<std::size_t>(size)), size_(size), own_rank_(own_rank) {}
+  TargetTable() = default;
+  TargetTable(int size, int own_rank, const NodeBlock& block, std::shared_ptr<PeerWordTable> words);
 
   int size() const { return static_cast<int>(size_); }
   int own_rank() const { return own_rank_; }
@@ -24,40 +40,47 @@ class TargetTable {
                 size() - 1);
   }
 
-  Target& operator[](int rank) { return targets_[static_cast<unsigned>(rank)]; }
-  const Target& operator[](int rank) const { return targets_[static_cast<unsigned>(rank)]; }
-  // What this rank's Control keeps about that one.
-  PeerWords& words(int rank) const { return words_[static_cast<unsigned>(rank)]; }
+  // Takes any number. Null for a rank that is untouched, or not in the window.
+  [[gnu::always_inline]] Target* find(int rank) const {
+    const unsigned index = static_cast<unsigned>(rank) - first_near_;
+    if (index >= near_count_) [[unlikely]]
+      return far_->find(rank);
+    if (near_ == nullptr) __builtin_unreachable();
+    return &near_[index];
+  }
+  // Makes the target at its first mention.
+  Target& operator[](int rank) {
+    Target* target = find(rank);
+    return target != nullptr ? *target : add(rank);
+  }
+  PeerWords& words(int rank) { return *(*this)[rank].words; }
 
+  // Those that exist. `visit` takes the rank and the target, and does not use this table.
   template <class Visit>
   void for_each(Visit visit) {
-    for (Target& target : targets_) visit(target);
+    for (unsigned i = 0; i < near_count_; ++i) visit(static_cast<int>(first_near_ + i), near_[i]);
+    far_->for_each(visit);
   }
 
-  // The rest is for the builder, and for the making of routes.
-  void set_control(int rank, Control& control) {
-    (*this)[rank].control = &control;
-    if (rank == own_rank_) words_ = control.peer_words();
-  }
-  void set_memory(int rank, PeerMemory memory) {
-    (*this)[rank].mapped = memory.data;
-    (*this)[rank].stripes = memory.stripes;
-    mappings_.push_back(std::move(memory.mapping));
-  }
-  void set_copy_key(int rank, ConstBytes key) { copy_keys_[rank].assign(key.begin(), key.end()); }
-  // Empty if the rank's copy transport needs none.
-  ConstBytes copy_key(int rank) const {
-    const auto key = copy_keys_.find(rank);
-    return key != copy_keys_.end() ? ConstBytes(key->second) : ConstBytes();
-  }
+  const CommonExtent& common() const { return common_; }
+
+  // For the builder.
+  void set_common(const CommonExtent& common) { common_ = common; }
+  void set_memory(int rank, PeerMemory memory);
 
  private:
-  std::vector<Target> targets_;
-  unsigned size_;
-  int own_rank_;
-  PeerWords* words_ = nullptr;
+  Target& add(int rank);
+
+  // The members, if their ranks adjoin as they usually do. Otherwise they too are in `far_`.
+  std::unique_ptr<Target[]> near_;  // NOLINT(*-avoid-c-arrays): a Target cannot be moved.
+  unsigned first_near_ = 0;
+  unsigned near_count_ = 0;
+  unsigned size_ = 0;
+  int own_rank_ = 0;
+  std::unique_ptr<RankMap<Target>> far_ = std::make_unique<RankMap<Target>>();
+  std::shared_ptr<PeerWordTable> words_;
+  CommonExtent common_;
   std::vector<std::shared_ptr<const ChunkMapping>> mappings_;
-  std::map<int, ByteString> copy_keys_;
 };
 
 }  // namespace plumb::core

@@ -36,6 +36,7 @@ class Transfer {
   // Drops what has not been emitted.
   void cancel() { done_ = access_.bytes; }
 
+  bool fetches() const { return access_.fetches(); }
   std::uint64_t context() const { return context_; }
   bool done() const { return done_ == access_.bytes; }
   std::uint64_t bytes_done() const { return done_; }

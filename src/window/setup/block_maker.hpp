@@ -1,7 +1,7 @@
 #pragma once
 
+#include <optional>
 #include <span>
-#include <vector>
 
 #include "team/team.hpp"
 #include "window/setup/placement.hpp"
@@ -14,13 +14,14 @@ namespace plumb::core {
 // have mapped the block, since one of them holds its file open for the rest.
 class BlockMaker {
  public:
-  // `members`: the ranks that share this rank's block, in order.
-  BlockMaker(Team& team, std::span<const Proposal> proposals, std::vector<int> members,
+  // `members`: the ranks that share this rank's block, in the order of `proposals`.
+  BlockMaker(Team& team, std::span<const Proposal> proposals, const RankList& members,
              bool contiguous)
-      : team_(team), proposals_(proposals), members_(std::move(members)), contiguous_(contiguous) {}
+      : team_(team), proposals_(proposals), members_(members), contiguous_(contiguous) {}
 
   // Collective. Tries the preferred alignments, and less of them while address space is short.
-  Result<NodeBlock> make();
+  // `least_fallback` is the Survey's.
+  Result<NodeBlock> make(std::optional<Alignment> least_fallback);
 
   // After a failure: whether every rank knows of it already.
   bool failed_everywhere() const { return failed_everywhere_; }
@@ -29,12 +30,12 @@ class BlockMaker {
 
  private:
   Result<NodeBlock> try_to_make(Alignment most_preferred);
-  Result<ByteString> create_file(std::uint64_t data_bytes, const Placement& placement);
-  Result<Mapping> map_file(ConstBytes key, const Placement& placement) const;
+  Result<Mapping> map_together(std::uint64_t data_bytes, const Placement& placement);
+  Status create_file(std::uint64_t data_bytes, const Placement& placement);
 
   Team& team_;
   std::span<const Proposal> proposals_;
-  std::vector<int> members_;
+  const RankList& members_;
   bool contiguous_;
   SharedFile file_;
   bool failed_everywhere_ = false;

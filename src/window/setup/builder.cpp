@@ -6,10 +6,14 @@
 #include <limits>
 
 #include "window/setup/block_maker.hpp"
+#include "window/setup/survey.hpp"
 #include "window/setup/window_hints.hpp"
 
 namespace plumb::core {
 namespace {
+
+// No element needs more, so no check depends on the higher bits of an address.
+constexpr Alignment kElementPeriod = Alignment::of<std::max_align_t>();
 
 Status check_request(const WindowRequest& request) {
   if (request.displacement_unit < 1) {
@@ -28,34 +32,32 @@ Status check_request(const WindowRequest& request) {
   return {};
 }
 
-// The steps of making a window. Each collective step carries any rank's failure to all:
+// The steps of making a window. The first and the last are reductions over all ranks, and carry any
+// rank's failure to all. The others stay within a node:
 //
-//   share the proposals --> make the node's block --> open for access --> share addresses and keys
+//   survey --> gather the proposals --> make the node's block --> open for access --> agree
 class WindowBuilder {
  public:
   WindowBuilder(WindowServices& services, Team& team, const WindowRequest& request)
-      : services_(services), team_(team), request_(request), made_(team) {}
+      : services_(services), team_(team), request_(request) {}
 
   Result<WindowResources> build() {
-    PLUMB_LET(proposals, team_.share(propose()));
-    PLUMB_TRY(read_proposals(proposals));
+    const Result<Proposal> mine = propose();
+    PLUMB_LET(survey, Survey::take(team_, mine));
     PLUMB_LET(members, find_block_members());
-    const bool contiguous =
-        request_.flavor == Flavor::shared &&
-        !std::all_of(proposals_.begin(), proposals_.end(),
-                     [](const Proposal& proposal) { return proposal.noncontiguous; });
-    BlockMaker maker(team_, proposals_, std::move(members), contiguous);
-    Result<NodeBlock> block = maker.make();
+    PLUMB_TRY(gather_proposals(members, *mine));
+    const bool contiguous = request_.flavor == Flavor::shared && !survey.all_noncontiguous;
+    BlockMaker maker(team_, proposals_, members, contiguous);
+    Result<NodeBlock> block = maker.make(survey.least_fallback);
     if (maker.failed_everywhere()) return block.status();
-    PLUMB_LET(accesses,
-              team_.share(block.ok() ? open_for_access(std::move(*block)) : block.status()));
-    PLUMB_TRY(read_accesses(accesses));
+    PLUMB_TRY(agree_on_access(block.ok() ? open_for_access(std::move(*block)) : block.status(),
+                              survey.common));
     settle_hints(maker.granted(), contiguous);
     return std::move(made_);
   }
 
  private:
-  Result<ByteString> propose() {
+  Result<Proposal> propose() {
     PLUMB_TRY(request_.refusal);
     PLUMB_LET(hints, parse_hints(request_.info));
     PLUMB_TRY(check_request(request_));
@@ -77,61 +79,45 @@ class WindowBuilder {
     }
     made_.hints = std::move(hints);
     if (services_.make_observer != nullptr) made_.observer = services_.make_observer(team_);
-    return proposal.encode();
+    return proposal;
   }
 
-  // This and the next have the same outcome on every rank.
-  Status read_proposals(const std::vector<ByteString>& encoded) {
-    for (int rank = 0; rank < team_.size(); ++rank) {
-      const std::optional<Proposal> proposal = Proposal::decode(encoded[rank]);
-      if (!proposal || proposal->flavor != request_.flavor) {
-        return fail(Code::flavor, "rank {} is not creating the same flavour of window", rank);
-      }
+  // Has the same outcome on every rank.
+  Result<RankList> find_block_members() const {
+    const Roster& roster = team_.roster();
+    if (request_.flavor != Flavor::shared) return roster.domain();
+    if (const std::optional<int> rank = roster.first_on_other_node()) {
+      return fail(Code::flavor,
+                  "a shared window needs all its ranks on one node, but ranks 0 and {} are on two; "
+                  "split the ranks by node first",
+                  *rank);
+    }
+    return RankList::first(team_.size());
+  }
+
+  Status gather_proposals(const RankList& members, const Proposal& mine) {
+    PLUMB_LET(all, team_.gather_among(members, mine.encode()));
+    for (int index = 0; index < members.size(); ++index) {
+      const std::optional<Proposal> proposal = Proposal::decode(all[index]);
+      if (!proposal) return fail(Code::protocol, "rank {} sent no proposal", members[index]);
       proposals_.push_back(*proposal);
     }
     return {};
   }
 
-  Result<std::vector<int>> find_block_members() const {
-    const bool shared = request_.flavor == Flavor::shared;
-    std::vector<int> members;
-    for (int rank = 0; rank < team_.size(); ++rank) {
-      if (shared && team_.peer(rank).address.node != team_.peer(0).address.node) {
-        return fail(Code::flavor,
-                    "a shared window needs all its ranks on one node, but ranks 0 and {} are on "
-                    "two; split the ranks by node first",
-                    rank);
-      }
-      if (shared || team_.memory_domain(rank) == team_.memory_domain(team_.rank())) {
-        members.push_back(rank);
-      }
-    }
-    return members;
-  }
-
-  // Returns whether some memory that should be mappable is not.
-  bool describe_targets() {
-    for (int rank = 0; rank < team_.size(); ++rank) {
-      made_.targets[rank].bytes = proposals_[rank].bytes;
-      made_.targets[rank].unit = proposals_[rank].unit;
-    }
-    bool fell_back = false;
-    for (std::size_t index = 0; index < made_.block->members().size(); ++index) {
-      fell_back |= !describe_member(index);
-    }
-    return fell_back;
-  }
-
+  // Returns false if its memory should be mappable and is not.
   bool describe_member(std::size_t index) {
     const NodeBlock& block = *made_.block;
     const int rank = block.members()[index].rank;
-    const Proposal& proposal = proposals_[rank];
+    const Proposal& proposal = proposals_[index];
     Target& target = made_.targets[rank];
-    made_.targets.set_control(rank, block.control(index));
+    target.extent = {proposal.address, proposal.bytes, proposal.unit};
+    target.direct_unit = proposal.unit;
     target.mapper = team_.mapper_of(rank);
     if (allocates(request_.flavor)) {
       target.mapped = block.segment(index);
       target.stripes = block.stripes(index);
+      target.extent.address = address_of(target.mapped);  // As aligned as the owner's.
     } else if (rank == team_.rank() && request_.flavor == Flavor::created) {
       target.mapped = pointer_to(proposal.address);
       // Memory with more than one table of stripes is left to the general path.
@@ -144,39 +130,46 @@ class WindowBuilder {
       made_.targets.set_memory(rank, std::move(*memory));
     }
     if (target.mapped != nullptr && target.stripes.table != nullptr && made_.observer == nullptr) {
-      target.direct_bytes = target.bytes;
+      target.direct_bytes = proposal.bytes;
     }
+    target.met = target.mapped != nullptr || rank == team_.rank();
     return true;
   }
 
   // From here on messages may arrive: a peer can finish its creation before this rank does.
-  Result<ByteString> open_for_access(NodeBlock block) {
+  Status open_for_access(NodeBlock block) {
     made_.block = services_.stripes.add(std::move(block));
-    const bool fell_back = describe_targets();
+    const NodeBlock& shared = *made_.block;
+    Control& control = shared.control(shared.index_of(team_.rank()).value_or(0));
+    control.pid = ::getpid();
+    const auto words = std::make_shared<PeerWordTable>(shared, control);
+    made_.targets = TargetTable(team_.size(), team_.rank(), shared, words);
+    for (std::size_t index = 0; index < proposals_.size(); ++index) {
+      fell_back_ |= !describe_member(index);
+    }
+
     const Target& own = made_.targets[team_.rank()];
-    own.control->pid = ::getpid();
     const MappedMemory memory{
         own.mapped, own.stripes.table != nullptr ? StripeRange{own.stripes} : StripeRange{.end = 0},
         &services_.stripes};
     made_.local =
-        std::make_unique<LocalTarget>(team_.progress(), services_.responder, team_.context(),
-                                      ServedWindow{.rank = team_.rank(),
-                                                   .members = team_.peers(),
+        std::make_unique<LocalTarget>(team_.progress(), services_.responder,
+                                      ServedWindow{.context = team_.context(),
+                                                   .rank = team_.rank(),
+                                                   .members = &team_.roster(),
                                                    .memory = memory,
-                                                   .bytes = own.bytes,
+                                                   .bytes = own.extent.bytes,
+                                                   .unit = own.extent.unit,
                                                    .dynamic = request_.flavor == Flavor::dynamic,
-                                                   .block = made_.block.get(),
-                                                   .control = own.control,
+                                                   .block = &shared,
+                                                   .control = &control,
+                                                   .words = words,
                                                    .process_stripes = process_stripes_});
-
-    WireWriter writer;
-    writer.put_flag(fell_back).put(address_of(own.mapped));
-    if (needs_messages()) {
-      PLUMB_TRY(made_.local->use_messages());
-      // To a fabric, a null address may mean that it should allocate.
-      if (own.bytes != 0 && own.mapped != nullptr) register_memory(writer);
-    }
-    return writer.take();
+    if (!needs_messages()) return {};
+    PLUMB_TRY(made_.local->use_messages());
+    // To a fabric, a null address may mean that it should allocate.
+    if (own.extent.bytes != 0 && own.mapped != nullptr) register_memory();
+    return {};
   }
 
   bool needs_messages() const {
@@ -188,38 +181,23 @@ class WindowBuilder {
            });
   }
 
-  // Memory that a fabric refuses to register is still reached by messages.
-  void register_memory(WireWriter& keys) const {
-    TransportSet tried;
-    for (const Peer* peer : team_.peers()) {
-      const std::optional<TransportId> copier = peer->copier;
-      if (!copier || tried[index_of(*copier)]) continue;
-      tried.set(index_of(*copier));
-      if (!team_.engine().abilities(copier).needs_registration) continue;
-      const Result<ByteString> key = made_.local->register_memory(*copier);
-      if (key.ok()) keys.put(*copier).put_bytes(*key);
+  void register_memory() const {
+    for (std::size_t i = 0; i < kTransportCount; ++i) {
+      const auto copier = static_cast<TransportId>(i);
+      if (team_.roster().copiers()[i] && team_.engine().abilities(copier).needs_registration) {
+        made_.local->register_memory(copier);
+      }
     }
   }
 
-  Status read_accesses(const std::vector<ByteString>& accesses) {
-    bool any_fell_back = false;
-    for (int rank = 0; rank < team_.size(); ++rank) {
-      WireReader reader(accesses[rank]);
-      Target& target = made_.targets[rank];
-      any_fell_back |= reader.get_flag();
-      target.address = reader.get<std::uint64_t>();
-      const std::optional<TransportId> copier = team_.peer(rank).copier;
-      if (!copier) continue;
-      target.copyable = !team_.engine().abilities(copier).needs_registration;
-      while (reader.ok() && !reader.finished()) {
-        const auto transport = reader.get<TransportId>();
-        const ConstBytes key = reader.get_bytes();
-        if (transport != *copier) continue;
-        made_.targets.set_copy_key(rank, key);
-        target.copyable = true;
-      }
-    }
-    return any_fell_back ? team_.agree(made_.local->use_messages()) : Status();
+  Status agree_on_access(const Status& opened, CommonExtent common) {
+    const std::uint64_t address =
+        opened.ok() ? kElementPeriod.excess(address_of(made_.local->memory().base)) : 0;
+    std::array<std::uint64_t, 3> least{address, ~address, fell_back_ ? 0U : 1U};
+    PLUMB_TRY(team_.agree_on_least(opened, least));
+    common.address = if_unanimous(least[0], least[1]);
+    made_.targets.set_common(common);
+    return least[2] == 0 ? team_.agree(made_.local->use_messages()) : Status();
   }
 
   void settle_hints(Alignment granted, bool contiguous) {
@@ -234,7 +212,8 @@ class WindowBuilder {
   Team& team_;
   const WindowRequest& request_;
   std::shared_ptr<const ProcessStripes> process_stripes_;
-  std::vector<Proposal> proposals_;
+  std::vector<Proposal> proposals_;  // Of the block's members.
+  bool fell_back_ = false;
   WindowResources made_;
 };
 

@@ -11,8 +11,6 @@ namespace plumb::core {
 
 // What the ranks make together for a window. Dropping it releases this rank's share.
 struct WindowResources {
-  explicit WindowResources(const Team& team) : targets(team.size(), team.rank()) {}
-
   Hints hints;  // What is in force, which need not be what was asked.
   std::unique_ptr<Observer> observer;
   std::shared_ptr<const NodeBlock> block;

@@ -7,9 +7,8 @@
 
 namespace plumb::core {
 
-Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous,
-                         std::size_t window_ranks) {
-  Placement placement{.bytes = NodeBlock::control_offset(requests.size(), window_ranks),
+Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous) {
+  Placement placement{.bytes = NodeBlock::control_offset(requests.size(), requests.size()),
                       .alignment = default_alignment(),
                       .segment_offsets = {}};
   for (const SegmentRequest& request : requests) {

@@ -9,7 +9,7 @@
 
 namespace plumb::core {
 
-// What every rank tells every other about a new window, before any memory is reserved.
+// What a rank tells the others of its block about a new window, before any memory is reserved.
 struct Proposal {
   Flavor flavor = Flavor::allocated;
   bool noncontiguous = false;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "memory/file_key.hpp"
 #include "memory/heap.hpp"
 #include "window/shared/stripe_directory.hpp"
 #include "wire/codec.hpp"
@@ -22,14 +23,6 @@ struct ChunkKey {
     return ChunkKey{*chunk, *file};
   }
 };
-
-inline void put_file_key(WireWriter& writer, const FileKey& key) {
-  writer.put(key.pid).put(key.fd).put(key.inode);
-}
-
-inline FileKey get_file_key(WireReader& reader) {
-  return {reader.get<std::int32_t>(), reader.get<std::int32_t>(), reader.get<std::uint64_t>()};
-}
 
 inline void put_chunk_key(WireWriter& writer, const std::optional<ChunkKey>& key) {
   writer.put_flag(key.has_value());

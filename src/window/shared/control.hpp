@@ -17,7 +17,7 @@ namespace plumb::core {
 // What a process has of one rank's lock. PassiveSync draws the changes.
 enum class LockState : std::uint8_t { none, deferred, acquiring, shared, exclusive, unchecked };
 
-// What one rank's Control keeps about another rank.
+// What one rank keeps about another.
 struct PeerWords {
   // How often that one has posted to this one, and completed. A rank that maps them counts by
   // itself, and the responder counts for the others.
@@ -36,13 +36,14 @@ struct Control {
   std::int32_t pid;
   Stripes stripes;  // Of the segment that the window has allocated for this rank.
 
-  // They follow this struct in memory, by rank.
+  // They follow this struct in memory, one for each member of the block.
   PeerWords* peer_words() { return static_cast<PeerWords*>(static_cast<void*>(this + 1)); }
 };
 
-// One for each window and node; used if the window has no rank elsewhere.
+// One for each window and node.
 struct alignas(kLineBytes) NodeBarrier {
-  SharedSignal arrivals;  // Over all the barriers so far.
+  SharedSignal arrivals;    // Over all the barriers so far.
+  SharedSignal departures;  // If there are other nodes: the last barrier that all have entered.
   // By a barrier's parity: its number, if a rank entered it with a failure.
   std::array<std::atomic<std::uint32_t>, 2> failed;
 };

@@ -9,8 +9,8 @@
 
 namespace plumb::core {
 
-// The passive-target lock of one rank's window. Ranks that map it try it themselves; the others
-// have the target try it for them. Nobody queues: a refused origin tries again.
+// The passive-target lock of one rank's window. Ranks that map it try it themselves until they get
+// it; for the others the target's LockQueue does.
 //
 // Fairness comes from two gates, which a waiter closes on newcomers for a limited time. They are
 // advice only, and mutual exclusion rests on `holders_` alone. All zeroes is a free lock.

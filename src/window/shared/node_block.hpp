@@ -23,9 +23,9 @@ class NodeBlock {
   };
 
   // Of the Control of the member with this index; one past the last gives their end.
-  static std::uint64_t control_offset(std::size_t index, std::size_t window_ranks) {
+  static std::uint64_t control_offset(std::size_t index, std::size_t members) {
     return sizeof(NodeBarrier) +
-           index * kLineAlignment.round_up(sizeof(Control) + window_ranks * sizeof(PeerWords));
+           index * kLineAlignment.round_up(sizeof(Control) + members * sizeof(PeerWords));
   }
 
   // The members are in the order of their ranks, and of their segments.
@@ -33,11 +33,12 @@ class NodeBlock {
       : memory_(std::move(memory)), members_(std::move(members)), window_ranks_(window_ranks) {}
 
   std::span<const Member> members() const { return members_; }
+  std::optional<std::size_t> index_of(int rank) const;
   bool has_every_rank() const { return members_.size() == window_ranks_; }
 
   NodeBarrier& barrier() const { return word_at<NodeBarrier>(0); }
   Control& control(std::size_t index) const {
-    return word_at<Control>(control_offset(index, window_ranks_));
+    return word_at<Control>(control_offset(index, members_.size()));
   }
   std::byte* segment(std::size_t index) const {
     return memory_.data() + members_[index].segment_offset;
@@ -52,7 +53,7 @@ class NodeBlock {
   StripeRange stripes_at(std::uintptr_t address) const;
 
   std::optional<int> rank_of(std::int32_t pid) const;
-  // The members that hold `rank`'s lock, or may be taking it at this moment.
+  // The members that hold the lock of `rank`, which is one too, or may be taking it at this moment.
   std::vector<int> holders_of(int rank) const;
 
  private:

@@ -6,28 +6,50 @@
 
 namespace plumb::core {
 
-// Like Team::agree, but through shared memory if the window is on one node and all is well.
+Status ActiveSync::await_count(SharedSignal& signal, std::uint32_t goal, int rank) {
+  return team_.wait_for(rank).until(
+      signal, [goal](std::uint32_t count) { return static_cast<std::int32_t>(count - goal) >= 0; });
+}
+
+// Like Team::agree, but a node's ranks meet at a counter in their block while all is well.
 Status ActiveSync::barrier(const Status& mine) {
-  if (!block_.has_every_rank()) return team_.agree(mine);
+  const bool on_one_node = block_.has_every_rank();
+  if (!on_one_node && team_.roster().leaders().size() == team_.size()) return team_.agree(mine);
   NodeBarrier& shared = block_.barrier();
 
   local_.publish_own_accesses();
   const std::uint32_t number = ++barriers_;
-  const std::uint32_t goal = number * static_cast<std::uint32_t>(team_.size());
-  // Relaxed: the arrival below publishes it.
+  const std::uint32_t goal = number * static_cast<std::uint32_t>(block_.members().size());
+  const int leader = block_.members().front().rank;
+  // Relaxed: the arrival below publishes it, or the departure.
   std::atomic<std::uint32_t>& failed = shared.failed[number % 2];
   if (!mine.ok()) failed.store(number, std::memory_order_relaxed);
   Counters::mine().count(Event::rounds);
   if (shared.arrivals.word.fetch_add(1) + 1 == goal) {
     shared.arrivals.wake_sleepers();
-  } else {
-    PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank)
-                  .until(shared.arrivals, [goal](std::uint32_t count) {
-                    return static_cast<std::int32_t>(count - goal) >= 0;
-                  }));
+  } else if (on_one_node || leader == team_.rank()) {
+    PLUMB_TRY(await_count(shared.arrivals, goal, FailureDetector::kAnyRank));
+  }
+  if (!on_one_node) {
+    PLUMB_TRY(leader == team_.rank() ? meet_other_nodes(number)
+                                     : await_count(shared.departures, number, leader));
   }
   local_.see_served_updates();
   return failed.load(std::memory_order_relaxed) == number ? team_.agree(mine) : Status();
+}
+
+// For the leader, once its node has arrived.
+Status ActiveSync::meet_other_nodes(std::uint32_t number) {
+  NodeBarrier& shared = block_.barrier();
+  std::atomic<std::uint32_t>& failed = shared.failed[number % 2];
+  const Status refused =
+      team_.agree_among_leaders(failed.load(std::memory_order_relaxed) == number
+                                    ? fail(Code::sync, "a rank refuses the fence")
+                                    : Status());
+  if (!refused.ok() && refused.code() != Code::sync) return refused;
+  if (!refused.ok()) failed.store(number, std::memory_order_relaxed);
+  shared.departures.increment();
+  return {};
 }
 
 Status ActiveSync::fence(Assertions assertions) {
@@ -57,23 +79,33 @@ Status ActiveSync::check_group(std::span<const int> ranks) const {
   return fail(Code::rank, "rank {} is in the group twice", *twice);
 }
 
+// Ahead of an epoch, whose notices could no longer be refused.
+Status ActiveSync::connect_to(std::span<const int> ranks) {
+  for (const int rank : ranks) {
+    if (targets_[rank].control != nullptr) continue;
+    EngineLock lock = team_.engine().lock();
+    PLUMB_TRY(routes_.connect(rank, lock));
+  }
+  return {};
+}
+
 // A notice by message follows, in its stream, all the messages to that rank so far.
 void ActiveSync::notify(int rank, MessageKind kind, bool by_message) {
   if (Control* control = targets_[rank].control; control != nullptr && !by_message) {
-    PeerWords& words = control->peer_words()[team_.rank()];
+    PeerWords& words = control->peer_words()[own_index_];
     (kind == MessageKind::post ? words.posts : words.completions).increment();
     return;
   }
   const EngineLock lock = team_.engine().lock();
-  targets_[rank].notified = true;
+  if (!std::exchange(targets_[rank].notified, true)) notified_ranks_.push_back(rank);
   routes_.tell(rank, {.kind = kind, .argument = static_cast<std::uint64_t>(team_.rank())}, lock);
 }
 
 Status ActiveSync::deliver_notices() {
   EngineLock lock = team_.engine().lock();
   std::vector<std::pair<int, std::shared_ptr<const Answer>>> answers;
-  for (int rank = 0; rank < targets_.size(); ++rank) {
-    if (!std::exchange(targets_[rank].notified, false)) continue;
+  for (const int rank : std::exchange(notified_ranks_, {})) {
+    targets_[rank].notified = false;
     answers.emplace_back(rank,
                          routes_.ask(rank, {.kind = MessageKind::sync, .flags = kAcknowledge}));
   }
@@ -88,6 +120,7 @@ Status ActiveSync::post(std::span<const int> origins, Assertions assertions) {
     return fail(Code::sync, "post while an exposure epoch is open; call {} first",
                 epochs_.is_exposed() ? "wait" : "fence");
   }
+  PLUMB_TRY(connect_to(origins));
   local_.publish_own_accesses();
   posted_ranks_.assign(origins.begin(), origins.end());
   epochs_.begin_exposure();
@@ -102,6 +135,7 @@ Status ActiveSync::start(std::span<const int> targets, Assertions assertions) {
     PLUMB_TRY(epochs_.check_none(
         "start", epochs_.is_started() ? Violation::repeated_start : Violation::overlapping_epochs));
   }
+  PLUMB_TRY(connect_to(targets));
   started_ranks_.reserve(started_ranks_.size() + targets.size());
   for (const int rank : targets) {
     if (assertions.no_check || targets_[rank].started) continue;

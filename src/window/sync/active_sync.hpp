@@ -25,7 +25,8 @@ class ActiveSync {
         epochs_(epochs),
         routes_(routes),
         completion_(completion),
-        poller_(poller) {}
+        poller_(poller),
+        own_index_(block.index_of(team.rank()).value_or(0)) {}
 
   Status fence(Assertions assertions);
 
@@ -42,6 +43,9 @@ class ActiveSync {
 
  private:
   Status barrier(const Status& mine);
+  Status await_count(SharedSignal& signal, std::uint32_t goal, int rank);
+  Status meet_other_nodes(std::uint32_t number);
+  Status connect_to(std::span<const int> ranks);
   Status check_group(std::span<const int> ranks) const;
   void notify(int rank, MessageKind kind, bool by_message);
   bool finish_access(int rank, bool must_finish, Status& status);
@@ -55,11 +59,13 @@ class ActiveSync {
   Routes& routes_;
   Completion& completion_;
   Poller& poller_;
+  std::size_t own_index_;  // In the block.
 
   ProbeTimer probe_timer_;  // For the origins that a test waits for; under the engine's lock.
   std::uint32_t barriers_ = 0;
   std::vector<int> started_ranks_;
   std::vector<int> posted_ranks_;
+  std::vector<int> notified_ranks_;  // Under the engine's lock.
 };
 
 }  // namespace plumb::core

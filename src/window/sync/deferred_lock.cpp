@@ -34,9 +34,8 @@ Status DeferredLock::take(LockClient& client, Routes& routes, bool unlock, Engin
   auto answer = routes.ask(rank_, header, payload_);
   PLUMB_TRY(routes.await(rank_, *answer, lock));
 
-  const auto verdict = static_cast<LockWord::Verdict>(answer->argument);
-  if (verdict != LockWord::Verdict::granted) {
-    PLUMB_TRY(without_lock(lock, [&] { return client.retry(rank_, exclusive_, verdict); }));
+  if (static_cast<LockWord::Verdict>(answer->argument) != LockWord::Verdict::granted) {
+    PLUMB_TRY(without_lock(lock, [&] { return client.acquire(rank_, exclusive_); }));
     header.flags ^= kLockFirst;
     answer = routes.ask(rank_, header, payload_);
     PLUMB_TRY(routes.await(rank_, *answer, lock));

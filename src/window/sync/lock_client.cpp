@@ -4,20 +4,19 @@
 
 namespace plumb::core {
 
-// The pauses of one wait for a lock. The waiter looks only at the target and at the holders on its
-// own node; the target looks at the others, so waiting opens no connection to them.
+// The pauses of one wait for a mapped lock. The waiter looks only at the target and at the holders
+// on its own node; the target looks at the others, so waiting opens no connection to them.
 class LockClient::HolderWatch {
  public:
-  // `awaited` is the rank that must answer the attempts.
-  HolderWatch(LockClient& client, int awaited)
-      : client_(client), wait_(client.team_.wait_for(awaited)) {}
+  explicit HolderWatch(LockClient& client)
+      : client_(client), wait_(client.team_.wait_for(client.team_.rank())) {}
 
   // After an attempt at that rank's lock has failed.
   Status pause(int rank) {
     PLUMB_TRY(wait_.pause_before_retry());
     if (wait_.waited() - last_look_ < FailureDetector::interval()) return {};
     last_look_ = wait_.waited();
-    return client_.watch_holders(rank);
+    return client_.watch_holders(rank, client_.team_.engine().lock());
   }
 
  private:
@@ -26,8 +25,7 @@ class LockClient::HolderWatch {
   Clock::duration last_look_{};
 };
 
-Status LockClient::watch_holders(int rank) {
-  const EngineLock lock = team_.engine().lock();
+Status LockClient::watch_holders(int rank, const EngineLock& lock) {
   FailureDetector failures = team_.failures();
   if (rank == team_.rank()) {
     if (Peer* lost = local_.find_lost_holder(lock)) team_.engine().note_failure(*lost);
@@ -44,32 +42,35 @@ Status LockClient::watch_holders(int rank) {
   return failures.require(rank, lock);
 }
 
-Result<LockWord::Verdict> LockClient::attempt(int rank, const LockWord::Attempt& attempt) {
-  if (Control* control = targets_[rank].control) return control->lock.try_acquire(attempt);
-  EngineLock lock = team_.engine().lock();
-  const auto answer =
-      routes_.ask(rank, {.kind = MessageKind::lock,
-                         .flags = static_cast<std::uint8_t>((attempt.exclusive ? kExclusive : 0) |
-                                                            (attempt.has_waited ? kHasWaited : 0)),
-                         .argument = static_cast<std::uint64_t>(attempt.hold_back.count())});
-  PLUMB_TRY(routes_.await(rank, *answer, lock));
-  return static_cast<LockWord::Verdict>(answer->argument);
-}
-
 Status LockClient::acquire(int rank, bool exclusive) {
-  PLUMB_LET(verdict, attempt(rank, {.exclusive = exclusive}));
-  return verdict == LockWord::Verdict::granted ? Status() : retry(rank, exclusive, verdict);
-}
-
-Status LockClient::retry(int rank, bool exclusive, LockWord::Verdict verdict) {
+  Control* const control = targets_[rank].control;
+  if (control == nullptr) return acquire_by_message(rank, exclusive);
+  LockWord::Verdict verdict = control->lock.try_acquire({.exclusive = exclusive});
   LockWaiter waiter(exclusive);
-  HolderWatch watch(*this, targets_[rank].control != nullptr ? team_.rank() : rank);
+  HolderWatch watch(*this);
   while (verdict != LockWord::Verdict::granted) {
     PLUMB_TRY(watch.pause(rank));
-    PLUMB_LET(next, attempt(rank, waiter.next_attempt(verdict, Clock::now())));
-    verdict = next;
+    verdict = control->lock.try_acquire(waiter.next_attempt(verdict, Clock::now()));
   }
   return {};
+}
+
+Status LockClient::acquire_by_message(int rank, bool exclusive) {
+  EngineLock lock = team_.engine().lock();
+  PLUMB_TRY(routes_.connect(rank, lock));
+  const auto grant = routes_.expect_grant(rank, exclusive);
+  const auto answer = routes_.ask(
+      rank, {.kind = MessageKind::lock, .flags = exclusive ? kExclusive : std::uint8_t{0}});
+  PLUMB_TRY(routes_.await(rank, *answer, lock));
+  if (static_cast<LockWord::Verdict>(answer->argument) == LockWord::Verdict::granted) return {};
+
+  Wait wait = team_.wait_for(rank);
+  while (true) {
+    const Clock::duration next_look = wait.waited() + FailureDetector::interval();
+    PLUMB_TRY(wait.until(lock, [&] { return grant->arrived || wait.waited() >= next_look; }));
+    if (grant->arrived) return {};
+    PLUMB_TRY(watch_holders(rank, lock));
+  }
 }
 
 Status LockClient::acquire_block() {
@@ -97,7 +98,7 @@ Status LockClient::contend_for_block(std::size_t refused) {
   };
 
   LockWaiter waiter(false);
-  HolderWatch watch(*this, team_.rank());
+  HolderWatch watch(*this);
   LockWord::Attempt attempt;
   while (refused < members) {
     if (attempt.hold_back.count() == 0) release_all();
@@ -120,8 +121,8 @@ Status LockClient::contend_for_block(std::size_t refused) {
   return {};
 }
 
-// An answer is only needed to complete operations. Whoever tries the lock before the release has
-// arrived just tries again.
+// An answer is only needed to complete operations. Whoever asks for the lock before the release has
+// arrived waits for it.
 Status LockClient::release_by_message(std::span<const Release> releases) {
   EngineLock lock = team_.engine().lock();
   for (const Release& release : releases) {

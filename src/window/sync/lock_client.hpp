@@ -18,8 +18,8 @@ class LockClient {
     bool exclusive;
   };
 
-  LockClient(const Team& team, const NodeBlock& block, const TargetTable& targets,
-             LocalTarget& local, Routes& routes, Completion& completion)
+  LockClient(const Team& team, const NodeBlock& block, TargetTable& targets, LocalTarget& local,
+             Routes& routes, Completion& completion)
       : team_(team),
         block_(block),
         targets_(targets),
@@ -28,8 +28,6 @@ class LockClient {
         completion_(completion) {}
 
   Status acquire(int rank, bool exclusive);
-  // Goes on after a first attempt that had this verdict.
-  Status retry(int rank, bool exclusive, LockWord::Verdict verdict);
   // A shared lock on every rank of the node block, or after a failure on none.
   Status acquire_block();
 
@@ -40,13 +38,13 @@ class LockClient {
  private:
   class HolderWatch;
 
-  Result<LockWord::Verdict> attempt(int rank, const LockWord::Attempt& attempt);
-  Status watch_holders(int rank);
+  Status acquire_by_message(int rank, bool exclusive);
+  Status watch_holders(int rank, const EngineLock& lock);
   Status contend_for_block(std::size_t refused);
 
   const Team& team_;
   const NodeBlock& block_;
-  const TargetTable& targets_;
+  TargetTable& targets_;
   LocalTarget& local_;
   Routes& routes_;
   Completion& completion_;

@@ -1,7 +1,5 @@
 #include "window/sync/passive_sync.hpp"
 
-#include <numeric>
-
 namespace plumb::core {
 namespace {
 
@@ -169,8 +167,8 @@ Status PassiveSync::unlock_each() {
     return fail(Code::sync, "unlock_all without lock_all");
   }
   if (!ranks) {
-    ranks.emplace(targets_.size());
-    std::iota(ranks->begin(), ranks->end(), 0);
+    ranks.emplace();
+    targets_.for_each([&](int rank, const Target& /*target*/) { ranks->push_back(rank); });
   }
   Status status;
   for (const int rank : *ranks) {
@@ -236,7 +234,9 @@ Status PassiveSync::take_lazy(int rank, EngineLock& lock) {
 
 bool PassiveSync::try_defer(int rank, bool exclusive) {
   if (targets_[rank].control != nullptr) return false;
-  const EngineLock lock = team_.engine().lock();
+  EngineLock lock = team_.engine().lock();
+  // Only now can a refused connection leave everything as it was.
+  if (!routes_.connect(rank, lock).ok()) return false;
   if (epochs_.is_passive() || !team_.peer(rank).gone.ok()) return false;
   deferring_.push_back(this);
   deferred_.emplace(rank, exclusive);
@@ -253,15 +253,17 @@ Status PassiveSync::take_deferred(bool unlock, EngineLock& lock) {
   const int rank = deferred_->rank();
   PLUMB_TRY(await_other_thread(rank, lock));
   if (state_of(rank) != LockState::deferred || !deferred_) return {};
-  Route& route = routes_.to(rank);
   const Acquiring acquiring(targets_.words(rank));
   std::erase(deferring_, this);
 
   unlock = unlock && deferred_->has_operation();
   const LockState outcome = unlock ? LockState::unchecked : held_as(deferred_->is_exclusive());
   Status status = deferred_->take(client_, routes_, unlock, lock);
-  completion_.started(route);  // For a refusal of the operation.
-  if (!status.ok()) route.abandon(status, lock);
+  if (deferred_->has_operation() || !status.ok()) {
+    Route& route = routes_.to(rank);
+    completion_.started(route);  // For a refusal of the operation.
+    if (!status.ok()) route.abandon(status, lock);
+  }
   deferred_.reset();
   completion_.unpin();
   set_state(rank, status.ok() ? outcome : LockState::unchecked);

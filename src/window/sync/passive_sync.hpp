@@ -49,8 +49,8 @@ class PassiveSync {
   ~PassiveSync();
 
   // As Window's hot paths, for another rank of the window. No operation is under way at an unlock.
-  bool try_lock(LockKind kind, int rank);
-  bool try_unlock(int rank);
+  bool try_lock(LockKind kind, Target& target);
+  bool try_unlock(Target& target);
 
   Status lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
   Status unlock(int rank);
@@ -143,9 +143,8 @@ class PassiveSync {
 
 // These two keep their references in locals, since a compiler takes an atomic store for a change to
 // any member.
-[[gnu::always_inline]] inline bool PassiveSync::try_lock(LockKind kind, int rank) {
-  Target& target = targets_[rank];
-  std::atomic<LockState>& state = targets_.words(rank).lock_state;
+[[gnu::always_inline]] inline bool PassiveSync::try_lock(LockKind kind, Target& target) {
+  std::atomic<LockState>& state = target.words->lock_state;
   Epochs& epochs = epochs_;
   Control* const control = target.control;
   if (control == nullptr || epochs.access() > Epoch::after_fence || has_deferred ||
@@ -167,9 +166,8 @@ class PassiveSync {
   return true;
 }
 
-[[gnu::always_inline]] inline bool PassiveSync::try_unlock(int rank) {
-  Target& target = targets_[rank];
-  std::atomic<LockState>& state = targets_.words(rank).lock_state;
+[[gnu::always_inline]] inline bool PassiveSync::try_unlock(Target& target) {
+  std::atomic<LockState>& state = target.words->lock_state;
   Control* const control = target.control;
   if (control == nullptr || epochs_.access() != Epoch::none ||
       !target.open.load(std::memory_order_relaxed)) {

@@ -4,22 +4,21 @@
 
 namespace plumb::core {
 
-LocalTarget::LocalTarget(Progress& progress, Responder& responder, std::uint64_t context,
-                         ServedWindow served)
-    : progress_(progress), responder_(responder), context_(context), served_(std::move(served)) {
+LocalTarget::LocalTarget(Progress& progress, Responder& responder, ServedWindow served)
+    : progress_(progress), responder_(responder), served_(std::move(served)) {
   const EngineLock lock = progress_.engine().lock();
   if (served_.memory.base != nullptr) {
     progress_.engine().lasting().add(this, {served_.memory.base, served_.bytes});
   }
-  responder_.add(context_, served_);
+  responder_.add(served_);
 }
 
 LocalTarget::~LocalTarget() {
   const EngineLock lock = progress_.engine().lock();
-  responder_.remove(context_);
+  responder_.remove(served_.context);
   if (uses_messages_) progress_.add_clients(-1);
   // These call into transports.
-  registrations_.clear();
+  served_.registrations.clear();
   served_.registered = {};
   progress_.engine().lasting().remove_all(this);
 }
@@ -30,11 +29,11 @@ Status LocalTarget::use_messages() {
   return {};
 }
 
-Result<ByteString> LocalTarget::register_memory(TransportId transport) {
+void LocalTarget::register_memory(TransportId transport) {
   const EngineLock lock = progress_.engine().lock();
-  PLUMB_LET(registration, progress_.engine().transport(transport).register_memory(
-                              {served_.memory.base, served_.bytes}));
-  return registrations_.emplace_back(std::move(registration))->key();
+  auto made =
+      progress_.engine().transport(transport).register_memory({served_.memory.base, served_.bytes});
+  if (made.ok()) served_.registrations[transport] = std::move(*made);
 }
 
 Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overlap) {
@@ -66,10 +65,10 @@ Status LocalTarget::detach(const void* base) {
 void LocalTarget::deregister(const Region& range, EngineLock& lock) {
   RegisteredRegions& registered = served_.registered;
   for (const std::uint64_t number :
-       registered.revoke({progress_.engine(), served_.members, context_}, range)) {
+       registered.revoke({progress_.engine(), *served_.members, served_.context}, range)) {
     while (const std::optional<int> rank = registered.retire(number)) {
-      Peer& holder = *served_.members[*rank];
-      Wait(progress_, served_.members, *rank).despite_failures(lock, [&] {
+      Peer& holder = progress_.engine().peer(served_.members->process(*rank));
+      Wait(progress_, *served_.members, *rank).despite_failures(lock, [&] {
         return !registered.is_held_by(holder, number) || !holder.gone.ok();
       });
       registered.release(holder, number);

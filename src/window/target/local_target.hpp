@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "engine/progress.hpp"
 #include "window/target/responder.hpp"
 
@@ -12,15 +9,15 @@ namespace plumb::core {
 // lives. Thread-safe; it takes the engine's lock where it needs it.
 class LocalTarget {
  public:
-  LocalTarget(Progress& progress, Responder& responder, std::uint64_t context, ServedWindow served);
+  LocalTarget(Progress& progress, Responder& responder, ServedWindow served);
   LocalTarget(const LocalTarget&) = delete;
   LocalTarget& operator=(const LocalTarget&) = delete;
   ~LocalTarget();
 
   // For a window that sends or serves messages: they are answered while the program computes.
   Status use_messages();
-  // Lets peers copy to and from the window by that transport. Returns the key that they need.
-  Result<ByteString> register_memory(TransportId transport);
+  // Lets peers copy to and from the window by that transport, unless that refuses the memory.
+  void register_memory(TransportId transport);
 
   const MappedMemory& memory() const { return served_.memory; }
 
@@ -31,9 +28,9 @@ class LocalTarget {
   // Of 0 bytes if nothing is attached there.
   Region region_at(std::uint64_t address, const EngineLock& lock) const;
 
-  // See Responder::find_lost_holder.
+  // See LockServer::find_lost_holder.
   Peer* find_lost_holder(const EngineLock& /*lock*/) {
-    return responder_.find_lost_holder(served_);
+    return responder_.locks().find_lost_holder(served_);
   }
 
   // Another thread of this process may have written the window for a peer. It did so under the
@@ -52,10 +49,8 @@ class LocalTarget {
 
   Progress& progress_;
   Responder& responder_;
-  std::uint64_t context_;
   ServedWindow served_;
-  bool uses_messages_ = false;  // Fixed at creation, as the registrations are.
-  std::vector<std::unique_ptr<Registration>> registrations_;
+  bool uses_messages_ = false;  // Fixed at creation.
 };
 
 }  // namespace plumb::core

@@ -20,7 +20,7 @@ RegisteredRegions::Entry& RegisteredRegions::entry_for(const Region& attached,
 
 void RegisteredRegions::grant(const Origins& origins, int rank, const Region& attached,
                               std::uint64_t address) {
-  Peer& origin = *origins.members[rank];
+  Peer& origin = origins.engine.peer(origins.members.process(rank));
   Entry& entry = entry_for(attached, address);
   if (!entry.holders.emplace(&origin, rank).second) return;
 

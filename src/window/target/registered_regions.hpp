@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "engine/engine.hpp"
@@ -28,7 +27,7 @@ class RegisteredRegions {
   // Where its messages go.
   struct Origins {
     Engine& engine;
-    std::span<Peer* const> members;
+    const Roster& members;
     std::uint64_t context;
   };
 

@@ -13,6 +13,9 @@ namespace {
 // From this size on, a get is answered straight from the window.
 constexpr std::size_t kLeastLentAnswer = 4 * kKiB;
 
+// What the origins together may have this process hold in answers that they have yet to read.
+constexpr std::uint64_t kAnswerBudget = 16 * kMiB;
+
 bool wants_answer(const MessageHeader& header) {
   switch (header.kind) {
     case MessageKind::get:
@@ -21,6 +24,7 @@ bool wants_answer(const MessageHeader& header) {
     case MessageKind::lock:
     case MessageKind::find_region:
     case MessageKind::help:
+    case MessageKind::describe:
       return true;
     default:
       return header.has(kAcknowledge);
@@ -58,9 +62,13 @@ Status check_elements(const MessageHeader& header, const RunList& runs,
   return {};
 }
 
+bool names_a_rank(const MessageHeader& header, const ServedWindow& window) {
+  return header.argument < static_cast<std::uint64_t>(window.members->size());
+}
+
 Status note_synchronisation(const MessageHeader& header, const ServedWindow& window) {
-  if (header.argument >= window.members.size()) return malformed(header, "a bad rank");
-  PeerWords& words = window.control->peer_words()[header.argument];
+  if (!names_a_rank(header, window)) return malformed(header, "a bad rank");
+  PeerWords& words = (*window.words)[static_cast<int>(header.argument)];
   (header.kind == MessageKind::post ? words.posts : words.completions).increment();
   return {};
 }
@@ -76,6 +84,7 @@ struct Responder::Request {
 };
 
 void Responder::remove(std::uint64_t context) {
+  if (const ServedWindow* window = find(context)) locks_.forget(*window);
   windows_.erase(context);
   recent_window_ = nullptr;
   drop_stranded_puts();
@@ -111,11 +120,17 @@ void Responder::refuse(Peer& from, const MessageHeader& header, const Status& wh
   engine_.append(from, {.kind = MessageKind::fault, .context = header.context}, writer.take());
 }
 
+MessageHeader Responder::reply() const {
+  const std::uint64_t share = kAnswerBudget / std::max<std::size_t>(engine_.speakers(), 1);
+  return {.kind = MessageKind::reply, .offset = std::clamp(share, kLeastAllowance, kMostAllowance)};
+}
+
 Bytes Responder::answer(Request& request, std::uint64_t bytes, std::uint64_t argument) {
   request.answered = true;
-  return engine_.append(request.from, {.kind = MessageKind::reply,
-                                       .payload_bytes = static_cast<std::uint32_t>(bytes),
-                                       .argument = argument});
+  MessageHeader header = reply();
+  header.payload_bytes = static_cast<std::uint32_t>(bytes);
+  header.argument = argument;
+  return engine_.append(request.from, header);
 }
 
 void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes payload) {
@@ -137,12 +152,12 @@ Status Responder::serve_with_lock(Request& request) {
   ServedWindow& window = *request.window;
   const bool exclusive = header.has(kExclusive);
   if (header.has(kLockFirst)) {
-    const LockWord::Verdict verdict = window.control->lock.try_acquire({.exclusive = exclusive});
+    const LockWord::Verdict verdict =
+        window.locks.try_acquire(window.control->lock, request.from, exclusive);
     if (verdict != LockWord::Verdict::granted) {
       answer(request, 0, static_cast<std::uint64_t>(verdict));
       return {};
     }
-    if (!header.has(kUnlockAfter)) window.lock_holders.insert(&request.from);
   } else if (!window.control->lock.is_held(exclusive)) {
     return malformed(header, "no lock to release");
   }
@@ -165,15 +180,21 @@ Status Responder::serve(Request& request) {
     case MessageKind::compare_and_swap:
       return update(request);
     case MessageKind::lock:
-      return lock(request);
+      answer(request, 0,
+             static_cast<std::uint64_t>(
+                 locks_.lock(*request.window, request.from, header.has(kExclusive))));
+      return {};
     case MessageKind::unlock:
       return unlock(request);
     case MessageKind::watch_holders:
-      watch_requests_.push_back({&request.from, header.context});
+      locks_.watch_holders(*request.window, request.from);
       return {};
     case MessageKind::post:
     case MessageKind::complete:
       return note_synchronisation(header, *request.window);
+    case MessageKind::describe:
+      describe(request);
+      return {};
     case MessageKind::find_region:
       return find_region(request);
     case MessageKind::want_key:
@@ -239,7 +260,7 @@ void Responder::placed(Peer& from, const MessageHeader& header) {
                                : no_such_window());
     }
   }
-  if (wants_answer(header)) engine_.append(from, {.kind = MessageKind::reply});
+  if (wants_answer(header)) engine_.append(from, reply());
 }
 
 Status Responder::get(Request& request) {
@@ -250,7 +271,7 @@ Status Responder::get(Request& request) {
   // A loan is read later, which must not be after the unlock.
   if (!header.has(kScattered | kUnlockAfter) && header.argument >= kLeastLentAnswer) {
     request.answered = true;
-    engine_.lend(request.from, {.kind = MessageKind::reply},
+    engine_.lend(request.from, reply(),
                  {displaced(request.window->memory.base, runs[0].offset), header.argument});
     return {};
   }
@@ -310,58 +331,29 @@ Status Responder::update(Request& request) {
 Status Responder::report_dead_owner(Request& request, std::int32_t pid) {
   const ServedWindow& window = *request.window;
   if (const std::optional<int> rank = window.block->rank_of(pid)) {
-    engine_.send_failure_notice(request.from, *window.members[*rank]);
+    engine_.send_failure_notice(request.from, engine_.peer(window.members->process(*rank)));
   }
   return died_in_update(pid, window.rank);
 }
 
-Status Responder::lock(Request& request) {
-  const MessageHeader& header = request.header;
-  const auto longest = static_cast<std::uint64_t>(LockWaiter::kLongestHoldBack.count());
-  const LockWord::Verdict verdict = request.window->control->lock.try_acquire(
-      {header.has(kExclusive), header.has(kHasWaited),
-       std::chrono::microseconds(std::min(header.argument, longest))});
-  if (verdict == LockWord::Verdict::granted) request.window->lock_holders.insert(&request.from);
-  answer(request, 0, static_cast<std::uint64_t>(verdict));
-  return {};
-}
-
 Status Responder::unlock(Request& request) {
-  LockWord& lock = request.window->control->lock;
   const bool exclusive = request.header.has(kExclusive);
-  if (!lock.is_held(exclusive)) return malformed(request.header, "no lock to release");
-  lock.release(exclusive);
-  request.window->lock_holders.erase(&request.from);
+  if (!request.window->control->lock.is_held(exclusive)) {
+    return malformed(request.header, "no lock to release");
+  }
+  locks_.unlock(*request.window, request.from, exclusive);
   return {};
 }
 
-Peer* Responder::find_lost_holder(const ServedWindow& window) {
-  const auto holders = [&window] {
-    std::vector<Peer*> all(window.lock_holders.begin(), window.lock_holders.end());
-    for (const int rank : window.block->holders_of(window.rank))
-      all.push_back(window.members[rank]);
-    return all;
-  };
-  for (Peer* holder : holders()) engine_.check_on(*holder);
-  // Anew, since one may have let go before it ended.
-  for (Peer* holder : holders()) {
-    if (!holder->gone.ok()) return holder;
+void Responder::describe(Request& request) {
+  const ServedWindow& window = *request.window;
+  WireWriter writer;
+  writer.put(address_of(window.memory.base)).put(window.bytes).put(window.unit);
+  for (const auto& [transport, registration] : window.registrations) {
+    if (index_of(transport) == request.header.offset) writer.put_raw(registration->key());
   }
-  return nullptr;
-}
-
-[[gnu::noinline]] bool Responder::watch_holders() {
-  for (const WatchRequest& request : std::exchange(watch_requests_, {})) {
-    const ServedWindow* window = find(request.context);
-    if (Peer* lost = window != nullptr ? find_lost_holder(*window) : nullptr) {
-      engine_.note_failure(*lost);
-      // The holder may only have left because of another.
-      for (const Peer* failed : engine_.failed_peers()) {
-        engine_.send_failure_notice(*request.from, *failed);
-      }
-    }
-  }
-  return true;
+  request.answered = true;
+  engine_.append(request.from, reply(), writer.take());
 }
 
 // The answer's argument is 1 if this process has made the copy; otherwise the origin does.
@@ -389,11 +381,13 @@ Status Responder::help(Request& request) {
 Status Responder::grant_key(Request& request) {
   const MessageHeader& header = request.header;
   ServedWindow& window = *request.window;
-  if (header.argument >= window.members.size() || window.members[header.argument] != &request.from)
+  const auto rank = static_cast<int>(header.argument);
+  if (!names_a_rank(header, window) || window.members->process(rank) != request.from.id) {
     return malformed(header, "a bad rank");
+  }
   if (const Region* region = window.regions.find(header.offset)) {
-    window.registered.grant({engine_, window.members, header.context},
-                            static_cast<int>(header.argument), *region, header.offset);
+    window.registered.grant({engine_, *window.members, header.context}, rank, *region,
+                            header.offset);
   }
   return {};
 }
@@ -412,7 +406,7 @@ Status Responder::find_region(Request& request) {
                   ChunkKey::of(region->mapped, region->bytes, *request.window->process_stripes));
   }
   request.answered = true;
-  engine_.append(request.from, {.kind = MessageKind::reply}, writer.take());
+  engine_.append(request.from, reply(), writer.take());
   return {};
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "window/target/lock_server.hpp"
 #include "window/target/served_window.hpp"
 
 namespace plumb::core {
@@ -14,18 +15,15 @@ namespace plumb::core {
 // message, though an update waits for its stripe. Under the engine's lock.
 class Responder {
  public:
-  explicit Responder(Engine& engine) : engine_(engine) {}
+  explicit Responder(Engine& engine) : engine_(engine), locks_(engine) {}
 
-  void add(std::uint64_t context, ServedWindow& window) { windows_[context] = &window; }
+  void add(ServedWindow& window) { windows_[window.context] = &window; }
   void remove(std::uint64_t context);
 
   // After a detach: skips the rest of each bulk put whose memory has gone, and has it refused.
   void drop_stranded_puts();
 
-  // Looks at those who hold the window's lock, and returns one that has ended, if any has.
-  Peer* find_lost_holder(const ServedWindow& window);
-  // Does what handlers had to put off, since it polls. Returns whether there was anything.
-  bool advance() { return !watch_requests_.empty() && watch_holders(); }
+  LockServer& locks() { return locks_; }
 
   // Any kind that an origin sends about a window.
   void handle(Peer& from, const MessageHeader& header, ConstBytes payload);
@@ -41,10 +39,6 @@ class Responder {
     std::uint64_t context;
     bool dropped = false;
   };
-  struct WatchRequest {
-    Peer* from;
-    std::uint64_t context;
-  };
 
   ServedWindow* find(std::uint64_t context);
   Status serve(Request& request);
@@ -52,22 +46,22 @@ class Responder {
   Status put(Request& request);
   Status get(Request& request);
   Status update(Request& request);
-  Status lock(Request& request);
-  static Status unlock(Request& request);
-  bool watch_holders();
+  Status unlock(Request& request);
+  void describe(Request& request);
   Status find_region(Request& request);
   Status grant_key(Request& request);
   Status help(Request& request);
   Status report_dead_owner(Request& request, std::int32_t pid);
+  MessageHeader reply() const;
   Bytes answer(Request& request, std::uint64_t bytes, std::uint64_t argument = 0);
   void refuse(Peer& from, const MessageHeader& header, const Status& why);
 
   Engine& engine_;
+  LockServer locks_;
   std::unordered_map<std::uint64_t, ServedWindow*> windows_;
   std::uint64_t recent_context_ = 0;
   ServedWindow* recent_window_ = nullptr;
   std::vector<Landing> landings_;
-  std::vector<WatchRequest> watch_requests_;
   ByteString operand_bounce_;
   ByteString fetched_;
 };

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <unordered_set>
+#include <map>
 
 #include "engine/engine.hpp"
+#include "window/shared/peer_word_table.hpp"
 #include "window/shared/regions.hpp"
 #include "window/shared/updater.hpp"
+#include "window/target/lock_queue.hpp"
 #include "window/target/registered_regions.hpp"
 
 namespace plumb::core {
@@ -14,19 +15,23 @@ namespace plumb::core {
 // What messages can reach of one window in this process.
 struct ServedWindow {
   // Fixed at creation.
+  std::uint64_t context = 0;
   int rank = 0;
-  std::span<Peer* const> members;
+  const Roster* members = nullptr;
   MappedMemory memory;
   std::uint64_t bytes = 0;
+  std::uint64_t unit = 1;
   bool dynamic = false;
   const NodeBlock* block = nullptr;
   Control* control = nullptr;
+  std::shared_ptr<PeerWordTable> words;
   std::shared_ptr<const ProcessStripes> process_stripes;  // If the memory is the program's.
 
   // Under the engine's lock.
   RegionTable regions{};
   RegisteredRegions registered{};
-  std::unordered_set<Peer*> lock_holders{};  // Those that took the lock by message.
+  std::map<TransportId, std::unique_ptr<Registration>> registrations{};  // Of `memory`.
+  LockQueue locks{};
 };
 
 }  // namespace plumb::core
