@@ -37,15 +37,21 @@ function(plumb_build_for target)
   endif()
 endfunction()
 
+# plumb_core_test_labels(VARIABLE labels...): those labels, and `quick` unless the build has LTO. Then
+# each program that links the core optimises it anew, which takes minutes.
+function(plumb_core_test_labels variable)
+  set(labels ${ARGN})
+  if(NOT "$CACHE{CMAKE_INTERPROCEDURAL_OPTIMIZATION}")
+    list(APPEND labels quick)
+  endif()
+  set(${variable} ${labels} PARENT_SCOPE)
+endfunction()
+
 # plumb_unit_test(NAME sources... [LABELS more...]): a single-process GoogleTest program over the
 # core.
 function(plumb_unit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LABELS)
-  set(labels unit ${arg_LABELS})
-  # With LTO, each program that links the core optimises it anew, which takes minutes.
-  if(NOT "$CACHE{CMAKE_INTERPROCEDURAL_OPTIMIZATION}")
-    list(APPEND labels quick)
-  endif()
+  plumb_core_test_labels(labels unit ${arg_LABELS})
   add_executable(${name}_test ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name}_test PRIVATE plumb_core GTest::gmock GTest::gtest_main)
   plumb_build_for(${name}_test ${labels})

@@ -1,4 +1,7 @@
 # These check that the benchmarks run and report truly. They assert no speed.
+if(TARGET plumb-bench)
+  plumb_build_for(plumb-bench tools)
+endif()
 if(CMAKE_CROSSCOMPILING OR NOT PLUMB_FULL_SUITE)
   return()
 endif()
