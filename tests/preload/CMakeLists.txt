@@ -19,7 +19,8 @@ add_dependencies(traffic extension)
 set(shm_environment "")
 set(tcp_environment PLUMB_TRANSPORTS=tcp,self)
 set(ofi_environment PLUMB_TRANSPORTS=ofi,self "FI_PROVIDER=tcp,ofi_rxm")
-set(ucx_environment PLUMB_TRANSPORTS=ucx,self UCX_TLS=tcp)
+# The host reads UCX_TLS too, and over UCX's tcp MPICH 4.0 can hang in its own MPI_Finalize.
+set(ucx_environment PLUMB_TRANSPORTS=ucx,self UCX_TLS=sm,self)
 foreach(transport IN ITEMS shm ofi ucx)
   # The host loads hwloc, one of whose plugins needs libstdc++.
   plumb_mpi_test(NAME preload.newer_runtime.${transport} HOST mpich RANKS 2
