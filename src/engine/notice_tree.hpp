@@ -20,8 +20,8 @@ class Engine;
 //     <-- passed_on -----------   <-- passed_on -----------   once all below have answered
 //     --- team_knows --------->   --- team_knows --------->
 //
-// The engine relays, so a rank that computes does its part. If a head has ended, its parent cuts
-// that branch anew. Under the engine's lock.
+// The engine relays, so a rank that computes does its part. If a head has ended, its parent asks
+// the next rank of that branch. Under the engine's lock.
 class NoticeTree {
  public:
   static constexpr int kFanOut = 8;

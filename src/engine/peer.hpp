@@ -38,8 +38,8 @@ struct Peer {
 
   std::unique_ptr<Stream> stream;
   bool stream_is_open = false;
-  std::optional<Clock::time_point>
-      unreached_since;  // While records wait and no stream can be made.
+  // While records wait and no stream can be made.
+  std::optional<Clock::time_point> unreached_since;
   Outbox outbox;
   bool has_output = false;  // It is in the engine's list of outboxes to drain.
   bool stalled = false;     // Its stream refused bytes at the last attempt.

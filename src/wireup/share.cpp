@@ -15,10 +15,7 @@ Status share(Exchange& exchange, const Setback& setback, ConstBytes mine,
     WireReader reader(bytes);
     const Status failure = get_status(reader);
     if (failure.ok()) return take(rank, reader.rest());
-    const bool second_hand = reader.get_flag();
-    if (worst.failure.ok() || (worst.second_hand && !second_hand)) {
-      worst = {failure.within(fmt::format("rank {}", rank)), second_hand};
-    }
+    worst.note({failure.within(fmt::format("rank {}", rank)), reader.get_flag()});
   }));
   return worst.failure;
 }

@@ -46,10 +46,7 @@ class AddressExchange {
 
  private:
   void note(const Status& failure, bool second_hand = false) {
-    if (failure.ok()) return;
-    if (setback_.failure.ok() || (setback_.second_hand && !second_hand)) {
-      setback_ = {failure, second_hand};
-    }
+    setback_.note({failure, second_hand});
   }
 
   template <class Take>

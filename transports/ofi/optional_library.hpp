@@ -14,6 +14,7 @@ class OptionalLibrary {
   Function* find(const char* name) {
     void* const found = handle_ == nullptr ? nullptr : ::dlsym(handle_, name);
     complete_ = complete_ && found != nullptr;
+    // POSIX makes this the function's own entry address; no data is read through it.
     return reinterpret_cast<Function*>(found);
   }
 

@@ -1,14 +1,14 @@
 #include "transports/shm/inbox.hpp"
 
+#include "memory/file_key.hpp"
 #include "wire/codec.hpp"
 
 namespace plumb::core::shm {
 
 ByteString encode(const InboxKeys& keys) {
   WireWriter writer;
-  for (const FileKey& key : {keys.inbox, keys.doorbell}) {
-    writer.put(key.pid).put(key.fd).put(key.inode);
-  }
+  put_file_key(writer, keys.inbox);
+  put_file_key(writer, keys.doorbell);
   const HandoverOffer& offer = keys.handover;
   writer.put(offer.user_namespace).put(offer.pid_namespace).put(offer.source.name);
   for (const std::uint64_t half : offer.source.secret) writer.put(half);
@@ -17,12 +17,8 @@ ByteString encode(const InboxKeys& keys) {
 
 Result<InboxKeys> decode_inbox_keys(ConstBytes bytes) {
   WireReader reader(bytes);
-  const auto read_key = [&] {
-    return FileKey{reader.get<std::int32_t>(), reader.get<std::int32_t>(),
-                   reader.get<std::uint64_t>()};
-  };
   const auto word = [&] { return reader.get<std::uint64_t>(); };
-  InboxKeys keys{read_key(), read_key()};
+  InboxKeys keys{get_file_key(reader), get_file_key(reader)};
   keys.handover = {word(), word(), {keys.inbox.pid, word(), {word(), word()}}};
   if (!reader.finished()) return fail(Code::protocol, "the peer's shm address is malformed");
   return keys;
