@@ -165,6 +165,10 @@ plumb_status plumb_barrier(plumb_team team);
 plumb_status plumb_broadcast(plumb_team team, int root, void* data, int64_t bytes);
 // `all` receives `bytes` bytes from each rank. `mine` may be this rank's part of it.
 plumb_status plumb_all_gather(plumb_team team, const void* mine, void* all, int64_t bytes);
+// Block r of `source` goes to rank r, and block r of `result` comes from rank r. The two may be the
+// same buffer.
+plumb_status plumb_all_to_all(plumb_team team, const void* source, void* result,
+                              int64_t bytes_per_rank);
 // In place. Every rank gets the same bits.
 plumb_status plumb_all_reduce(plumb_team team, void* data, int64_t count, plumb_type type,
                               plumb_op op);
@@ -210,7 +214,9 @@ plumb_status plumb_window_set_info(plumb_window window, const char* info);
 // Operations on adjacent data ---------------------------------------------------------------------
 
 // Each acts on the memory of `rank`, `offset` bytes into its window. Its buffers are plumb's until
-// a flush or the end of the epoch completes it.
+// a flush or the end of the epoch completes it. But a source of up to PLUMB_SHORT_SOURCE bytes, and
+// a comparand, are the caller's again when the call returns; that holds for every operation below.
+enum { PLUMB_SHORT_SOURCE = 64 };
 
 plumb_status plumb_put(plumb_window window, int rank, int64_t offset, const void* source,
                        int64_t bytes);
@@ -227,6 +233,37 @@ plumb_status plumb_fetch_and_op(plumb_window window, int rank, int64_t offset, c
 plumb_status plumb_compare_and_swap(plumb_window window, int rank, int64_t offset,
                                     const void* source, const void* compare, void* result,
                                     plumb_type type);
+
+// The same two, but complete at both ends on return, so `result` has its value. They need a lock
+// on `rank`, and neither complete nor order any other put or get.
+plumb_status plumb_atomic_fetch_and_op(plumb_window window, int rank, int64_t offset,
+                                       const void* source, void* result, plumb_type type,
+                                       plumb_op op);
+plumb_status plumb_atomic_compare_and_swap(plumb_window window, int rank, int64_t offset,
+                                           const void* source, const void* compare, void* result,
+                                           plumb_type type);
+
+// Signals -----------------------------------------------------------------------------------------
+
+// Each rank of a window has counters, as many as the info key plumb_signals says: 16 by default.
+// They start at 0 and only grow, up to INT64_MAX. One process's signals to one counter arrive in
+// order, and with no further call. Signaling needs an access epoch on `rank`, and a flush completes
+// it; waiting and counting need none.
+
+// Puts, and adds `amount`, which is at least 1, to a counter of `rank` once that data is there.
+plumb_status plumb_put_signal(plumb_window window, int rank, int64_t offset, const void* source,
+                              int64_t bytes, int signal, int64_t amount);
+// Adds to it once all of this process's earlier puts and accumulates to `rank`, on this window, are
+// there.
+plumb_status plumb_signal(plumb_window window, int rank, int signal, int64_t amount);
+// Returns when this rank's counter is at least `count`. The data behind those signals can then be
+// loaded.
+plumb_status plumb_signal_wait(plumb_window window, int signal, int64_t count);
+// The same for the first of several counters; `which` receives its index in the lists.
+plumb_status plumb_signal_wait_any(plumb_window window, const int* signals, const int64_t* counts,
+                                   int length, int* which);
+// Does not wait, but serves peers and makes data visible as a wait does.
+plumb_status plumb_signal_count(plumb_window window, int signal, int64_t* count);
 
 // Operations with layouts and requests ------------------------------------------------------------
 
@@ -288,6 +325,9 @@ typedef enum plumb_lock_kind PLUMB_ENUM_BASE {
 
 // Passive target: the target takes no part. Unlocking completes the operations.
 plumb_status plumb_lock(plumb_window window, int rank, plumb_lock_kind kind, int assertions);
+// Waits for no holder. Unless `acquired` is true, no epoch has begun. It is never deferred.
+plumb_status plumb_try_lock(plumb_window window, int rank, plumb_lock_kind kind, int assertions,
+                            bool* acquired);
 plumb_status plumb_unlock(plumb_window window, int rank);
 // A shared lock on every rank.
 plumb_status plumb_lock_all(plumb_window window, int assertions);

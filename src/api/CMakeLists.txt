@@ -1,7 +1,8 @@
 # libplumb, shared and static: the C API and a private copy of the core.
 
 add_library(plumb_api OBJECT arguments.cpp boundary.cpp collectives.cpp handles.cpp job.cpp
-                             layouts.cpp operations.cpp synchronization.cpp windows.cpp)
+                             layouts.cpp operations.cpp signals.cpp synchronization.cpp
+                             windows.cpp)
 target_include_directories(plumb_api PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(plumb_api PRIVATE PLUMB_API_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plumb_api PRIVATE plumb_core)

@@ -6,6 +6,7 @@
 #include <new>
 #include <string_view>
 
+#include "base/program_call.hpp"
 #include "base/status.hpp"
 
 namespace plumb::core::api {
@@ -18,6 +19,7 @@ namespace plumb::core::api {
 // Runs the body of the public function `call`, which returns a Status. No exception leaves.
 template <class Body>
 plumb_status guarded(const char* call, Body body) noexcept {
+  program_call.name = call;
   try {
     const Status status = body();
     return status.ok() ? PLUMB_OK : record_failure(call, status);

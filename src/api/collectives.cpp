@@ -1,5 +1,6 @@
 // A team's collective calls. The ranks first agree that all their arguments are good and match.
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "api/arguments.hpp"
@@ -10,7 +11,7 @@ using namespace plumb::core::api;
 
 namespace {
 
-enum class Collective : std::uint8_t { broadcast = 1, all_gather, all_reduce };
+enum class Collective : std::uint8_t { broadcast = 1, all_gather, all_reduce, all_to_all };
 
 // Changing any one value changes the result, as the multiplier is odd.
 std::uint64_t fingerprint_of(Collective call, std::initializer_list<std::int64_t> values) {
@@ -32,6 +33,17 @@ Status check_all_gather(const Team& team, const void* mine, const void* all, std
   return check_array(all, bytes, static_cast<std::uint64_t>(team.size()), "all");
 }
 
+Status check_all_to_all(const Team& team, const void* source, const void* result,
+                        std::int64_t bytes) {
+  const auto ranks = static_cast<std::uint64_t>(team.size());
+  PLUMB_TRY(check_array(source, bytes, ranks, "source"));
+  PLUMB_TRY(check_array(result, bytes, ranks, "result"));
+  const auto [low, high] = std::minmax({address_of(source), address_of(result)});
+  if (low == high || high - low >= bytes * ranks) return {};
+  return fail(Code::argument,
+              "`source` and `result` overlap; pass the same buffer, or separate ones");
+}
+
 Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, plumb_op op) {
   PLUMB_LET(element, checked_element(type));
   PLUMB_LET(reduction, checked_op(op));
@@ -43,11 +55,12 @@ Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, p
 
 }  // namespace
 
-plumb_status plumb_barrier(plumb_team team) {
+[[gnu::noinline]] plumb_status plumb_barrier(plumb_team team) {
   return with(__func__, team, [](Team& found) { return found.barrier(); });
 }
 
-plumb_status plumb_broadcast(plumb_team team, int root, void* data, int64_t bytes) {
+[[gnu::noinline]] plumb_status plumb_broadcast(plumb_team team, int root, void* data,
+                                               int64_t bytes) {
   return with(__func__, team, [&](Team& found) -> Status {
     PLUMB_TRY(found.agree(check_broadcast(found, root, data, bytes),
                           fingerprint_of(Collective::broadcast, {root, bytes})));
@@ -55,7 +68,8 @@ plumb_status plumb_broadcast(plumb_team team, int root, void* data, int64_t byte
   });
 }
 
-plumb_status plumb_all_gather(plumb_team team, const void* mine, void* all, int64_t bytes) {
+[[gnu::noinline]] plumb_status plumb_all_gather(plumb_team team, const void* mine, void* all,
+                                                int64_t bytes) {
   return with(__func__, team, [&](Team& found) -> Status {
     PLUMB_TRY(found.agree(check_all_gather(found, mine, all, bytes),
                           fingerprint_of(Collective::all_gather, {bytes})));
@@ -66,8 +80,19 @@ plumb_status plumb_all_gather(plumb_team team, const void* mine, void* all, int6
   });
 }
 
-plumb_status plumb_all_reduce(plumb_team team, void* data, int64_t count, plumb_type type,
-                              plumb_op op) {
+[[gnu::noinline]] plumb_status plumb_all_to_all(plumb_team team, const void* source, void* result,
+                                                int64_t bytes_per_rank) {
+  return with(__func__, team, [&](Team& found) -> Status {
+    PLUMB_TRY(found.agree(check_all_to_all(found, source, result, bytes_per_rank),
+                          fingerprint_of(Collective::all_to_all, {bytes_per_rank})));
+    const auto bytes = static_cast<std::size_t>(bytes_per_rank * found.size());
+    return found.all_to_all({static_cast<const std::byte*>(source), bytes},
+                            {static_cast<std::byte*>(result), bytes});
+  });
+}
+
+[[gnu::noinline]] plumb_status plumb_all_reduce(plumb_team team, void* data, int64_t count,
+                                                plumb_type type, plumb_op op) {
   return with(__func__, team, [&](Team& found) -> Status {
     PLUMB_TRY(found.agree(check_all_reduce(data, count, type, op),
                           fingerprint_of(Collective::all_reduce, {count, type, op})));

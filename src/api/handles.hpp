@@ -27,13 +27,21 @@ Result<Window*> resolve(plumb_window window);
 Result<Shape> resolve(plumb_layout layout, std::string_view role);
 
 // guarded(), for a body that takes the object behind a team or a window. Out of line, to keep the
-// fast paths that fall back on it free of a stack frame.
+// fast paths that fall back on it free of a stack frame. The call site has been noted.
 template <class Handle, class Body>
-[[gnu::noinline]] plumb_status with(const char* call, Handle handle, Body body) noexcept {
+[[gnu::noinline]] plumb_status run_on(const char* call, Handle handle, Body body) noexcept {
   return guarded(call, [&]() -> Status {
     PLUMB_LET(object, resolve(handle));
     return body(*object);
   });
+}
+
+// The same, for the public function itself.
+template <class Handle, class Body>
+[[gnu::always_inline]] inline plumb_status with(const char* call, Handle handle,
+                                                Body body) noexcept {
+  note_call_site();
+  return run_on(call, handle, body);
 }
 
 // The process's runtime. It lasts while a team or a window does, so that a program that never calls

@@ -1,6 +1,6 @@
 // Put, get, the atomics and their requests. A plain call tries the window's inline path, and leaves
 // all else, refusals too, to the general one. None may be inlined into the program, even by LTO:
-// the audit names the address that it returns to.
+// the tools name the address that it returns to.
 
 #include "api/arguments.hpp"
 #include "api/handles.hpp"
@@ -58,11 +58,9 @@ Result<Operation> checked_operation(const OperationArguments& given) {
   return operation;
 }
 
-plumb_status issue_general(const char* call, const void* call_site, plumb_window window,
-                           const OperationArguments& given) {
-  return with(call, window, [&](Window& found) -> Status {
+plumb_status issue_general(const char* call, plumb_window window, const OperationArguments& given) {
+  return run_on(call, window, [&](Window& found) -> Status {
     PLUMB_LET(operation, checked_operation(given));
-    operation.call_site = call_site;
     if (given.request == nullptr) return found.issue(operation);
     Ticket ticket;
     PLUMB_TRY(found.issue(operation, &ticket));
@@ -72,12 +70,12 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
 }
 
 // A plain call, whose sides all have one layout, that the inline paths have left.
-[[gnu::noinline]] plumb_status issue_plain(const char* call, const void* call_site, Verb verb,
-                                           plumb_window window, int rank, std::int64_t offset,
-                                           const void* source, void* result, std::int64_t count,
-                                           plumb_type type, plumb_op op = PLUMB_REPLACE,
+[[gnu::noinline]] plumb_status issue_plain(const char* call, Verb verb, plumb_window window,
+                                           int rank, std::int64_t offset, const void* source,
+                                           void* result, std::int64_t count, plumb_type type,
+                                           plumb_op op = PLUMB_REPLACE,
                                            const void* compare = nullptr) {
-  return with(call, window, [&](Window& found) -> Status {
+  return run_on(call, window, [&](Window& found) -> Status {
     if (is_known(type) && is_known(op) &&
         found.try_send({verb, to_core(op), to_core(type), rank, offset,
                         static_cast<std::uint64_t>(count), source, result, compare})) {
@@ -86,7 +84,6 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
     const plumb_layout layout = plumb_contiguous(count, type);
     PLUMB_LET(operation, checked_operation({verb, op, rank, offset, layout, source, layout, result,
                                             layout, compare}));
-    operation.call_site = call_site;
     return found.issue(operation);
   });
 }
@@ -98,6 +95,26 @@ plumb_status issue_general(const char* call, const void* call_site, plumb_window
   return found != nullptr && count >= 0 && is_known(type) && is_known(op) &&
          found->try_accumulate(rank, offset, source, result, static_cast<std::uint64_t>(count),
                                to_core(type), to_core(op));
+}
+
+// One element, with a result that is there on return. A local flush that has nothing to do proves
+// the lock epoch that these calls need.
+template <class TryInline>
+[[gnu::always_inline]] inline plumb_status complete_atomic(const char* call, plumb_window window,
+                                                           plumb_type type,
+                                                           OperationArguments given,
+                                                           TryInline try_inline) {
+  Window* fast = window_table.find(window.id);
+  if (fast != nullptr && is_known(type) && fast->try_flush_local(given.rank) && try_inline(*fast))
+      [[likely]] {
+    complete_stores();
+    return PLUMB_OK;
+  }
+  given.target = given.source_layout = given.result_layout = plumb_contiguous(1, type);
+  return with(call, window, [&](Window& found) -> Status {
+    PLUMB_LET(operation, checked_operation(given));
+    return found.issue_and_complete(operation);
+  });
 }
 
 // Calls `finish(window, ticket)`, which returns whether the operation is complete.
@@ -126,8 +143,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       found->try_put(rank, offset, source, static_cast<std::uint64_t>(bytes))) [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::put, window, rank, offset, source,
-                     nullptr, bytes, PLUMB_BYTE);
+  note_call_site();
+  return issue_plain(__func__, Verb::put, window, rank, offset, source, nullptr, bytes, PLUMB_BYTE);
 }
 
 [[gnu::noinline]] plumb_status plumb_get(plumb_window window, int rank, int64_t offset,
@@ -137,8 +154,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       found->try_get(rank, offset, result, static_cast<std::uint64_t>(bytes))) [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::get, window, rank, offset,
-                     nullptr, result, bytes, PLUMB_BYTE);
+  note_call_site();
+  return issue_plain(__func__, Verb::get, window, rank, offset, nullptr, result, bytes, PLUMB_BYTE);
 }
 
 [[gnu::noinline]] plumb_status plumb_accumulate(plumb_window window, int rank, int64_t offset,
@@ -148,8 +165,9 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::accumulate, window, rank, offset,
-                     source, nullptr, count, type, op);
+  note_call_site();
+  return issue_plain(__func__, Verb::accumulate, window, rank, offset, source, nullptr, count, type,
+                     op);
 }
 
 [[gnu::noinline]] plumb_status plumb_get_accumulate(plumb_window window, int rank, int64_t offset,
@@ -159,8 +177,9 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::get_accumulate, window, rank,
-                     offset, source, result, count, type, op);
+  note_call_site();
+  return issue_plain(__func__, Verb::get_accumulate, window, rank, offset, source, result, count,
+                     type, op);
 }
 
 [[gnu::noinline]] plumb_status plumb_fetch_and_op(plumb_window window, int rank, int64_t offset,
@@ -170,8 +189,9 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::get_accumulate, window, rank,
-                     offset, source, result, 1, type, op);
+  note_call_site();
+  return issue_plain(__func__, Verb::get_accumulate, window, rank, offset, source, result, 1, type,
+                     op);
 }
 
 [[gnu::noinline]] plumb_status plumb_compare_and_swap(plumb_window window, int rank, int64_t offset,
@@ -183,15 +203,52 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
       [[likely]] {
     return PLUMB_OK;
   }
-  return issue_plain(__func__, __builtin_return_address(0), Verb::compare_and_swap, window, rank,
-                     offset, source, result, 1, type, PLUMB_REPLACE, compare);
+  note_call_site();
+  return issue_plain(__func__, Verb::compare_and_swap, window, rank, offset, source, result, 1,
+                     type, PLUMB_REPLACE, compare);
+}
+
+[[gnu::noinline]] plumb_status plumb_atomic_fetch_and_op(plumb_window window, int rank,
+                                                         int64_t offset, const void* source,
+                                                         void* result, plumb_type type,
+                                                         plumb_op op) {
+  return complete_atomic(__func__, window, type,
+                         {.verb = Verb::get_accumulate,
+                          .op = op,
+                          .rank = rank,
+                          .offset = offset,
+                          .source = source,
+                          .result = result},
+                         [&](Window& found) {
+                           return result != nullptr && is_known(op) &&
+                                  found.try_accumulate(rank, offset, source, result, 1,
+                                                       to_core(type), to_core(op));
+                         });
+}
+
+[[gnu::noinline]] plumb_status plumb_atomic_compare_and_swap(plumb_window window, int rank,
+                                                             int64_t offset, const void* source,
+                                                             const void* compare, void* result,
+                                                             plumb_type type) {
+  return complete_atomic(__func__, window, type,
+                         {.verb = Verb::compare_and_swap,
+                          .rank = rank,
+                          .offset = offset,
+                          .source = source,
+                          .result = result,
+                          .compare = compare},
+                         [&](Window& found) {
+                           return found.try_compare_and_swap(rank, offset, source, compare, result,
+                                                             to_core(type));
+                         });
 }
 
 [[gnu::noinline]] plumb_status plumb_put_layout(plumb_window window, int rank, int64_t offset,
                                                 plumb_layout target_layout, const void* source,
                                                 plumb_layout source_layout,
                                                 plumb_request* request) {
-  return issue_general(__func__, __builtin_return_address(0), window,
+  note_call_site();
+  return issue_general(__func__, window,
                        {.verb = Verb::put,
                         .rank = rank,
                         .offset = offset,
@@ -205,7 +262,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
                                                 plumb_layout target_layout, void* result,
                                                 plumb_layout result_layout,
                                                 plumb_request* request) {
-  return issue_general(__func__, __builtin_return_address(0), window,
+  note_call_site();
+  return issue_general(__func__, window,
                        {.verb = Verb::get,
                         .rank = rank,
                         .offset = offset,
@@ -220,7 +278,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
                                                        const void* source,
                                                        plumb_layout source_layout, plumb_op op,
                                                        plumb_request* request) {
-  return issue_general(__func__, __builtin_return_address(0), window,
+  note_call_site();
+  return issue_general(__func__, window,
                        {.verb = Verb::accumulate,
                         .op = op,
                         .rank = rank,
@@ -235,7 +294,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
     plumb_window window, int rank, int64_t offset, plumb_layout target_layout, const void* source,
     plumb_layout source_layout, void* result, plumb_layout result_layout, plumb_op op,
     plumb_request* request) {
-  return issue_general(__func__, __builtin_return_address(0), window,
+  note_call_site();
+  return issue_general(__func__, window,
                        {.verb = Verb::get_accumulate,
                         .op = op,
                         .rank = rank,
@@ -248,7 +308,8 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
                         .request = request});
 }
 
-plumb_status plumb_request_wait(plumb_request* request) {
+[[gnu::noinline]] plumb_status plumb_request_wait(plumb_request* request) {
+  note_call_site();
   return guarded(__func__, [&] {
     return status_of(advance_request(request, [](Window& window, Ticket ticket) -> Result<bool> {
       PLUMB_TRY(window.wait(ticket));
@@ -257,7 +318,8 @@ plumb_status plumb_request_wait(plumb_request* request) {
   });
 }
 
-plumb_status plumb_request_test(plumb_request* request, bool* done) {
+[[gnu::noinline]] plumb_status plumb_request_test(plumb_request* request, bool* done) {
+  note_call_site();
   return guarded(__func__, [&]() -> Status {
     PLUMB_TRY(check_pointer(done, "done"));
     PLUMB_LET(complete, advance_request(request, [](Window& window, Ticket ticket) {

@@ -37,7 +37,8 @@ Result<WindowRequest> checked_request(const WindowArguments& given, const Window
                        .info = std::move(info)};
 }
 
-plumb_status make_window(const char* call, plumb_team team, const WindowArguments& given) {
+[[gnu::always_inline]] inline plumb_status make_window(const char* call, plumb_team team,
+                                                       const WindowArguments& given) {
   return with(call, team, [&](const Team& found) -> Status {
     const Headroom headroom(found.size());
     WindowSlot slot(window_table);
@@ -71,30 +72,34 @@ plumb_status plumb_free(void* memory) {
   return guarded(__func__, [&] { return memory == nullptr ? Status() : heap_free(memory); });
 }
 
-plumb_status plumb_window_allocate(plumb_team team, int64_t bytes, int64_t alignment,
-                                   const char* info, void** base, plumb_window* window) {
+[[gnu::noinline]] plumb_status plumb_window_allocate(plumb_team team, int64_t bytes,
+                                                     int64_t alignment, const char* info,
+                                                     void** base, plumb_window* window) {
   return make_window(__func__, team,
                      {Flavor::allocated, nullptr, bytes, alignment, info, base, window});
 }
 
-plumb_status plumb_window_allocate_shared(plumb_team team, int64_t bytes, int64_t alignment,
-                                          const char* info, void** base, plumb_window* window) {
+[[gnu::noinline]] plumb_status plumb_window_allocate_shared(plumb_team team, int64_t bytes,
+                                                            int64_t alignment, const char* info,
+                                                            void** base, plumb_window* window) {
   return make_window(__func__, team,
                      {Flavor::shared, nullptr, bytes, alignment, info, base, window});
 }
 
-plumb_status plumb_window_create(plumb_team team, void* base, int64_t bytes, const char* info,
-                                 plumb_window* window) {
+[[gnu::noinline]] plumb_status plumb_window_create(plumb_team team, void* base, int64_t bytes,
+                                                   const char* info, plumb_window* window) {
   return make_window(
       __func__, team,
       {.flavor = Flavor::created, .memory = base, .bytes = bytes, .info = info, .window = window});
 }
 
-plumb_status plumb_window_create_dynamic(plumb_team team, const char* info, plumb_window* window) {
+[[gnu::noinline]] plumb_status plumb_window_create_dynamic(plumb_team team, const char* info,
+                                                           plumb_window* window) {
   return make_window(__func__, team, {.flavor = Flavor::dynamic, .info = info, .window = window});
 }
 
-plumb_status plumb_window_free(plumb_window* window) {
+[[gnu::noinline]] plumb_status plumb_window_free(plumb_window* window) {
+  note_call_site();
   return guarded(__func__, [&]() -> Status {
     PLUMB_TRY(check_pointer(window, "window"));
     if (window->id == 0) return {};
@@ -105,14 +110,14 @@ plumb_status plumb_window_free(plumb_window* window) {
   });
 }
 
-plumb_status plumb_window_attach(plumb_window window, void* base, int64_t bytes) {
+[[gnu::noinline]] plumb_status plumb_window_attach(plumb_window window, void* base, int64_t bytes) {
   return with(__func__, window, [&](Window& found) -> Status {
     PLUMB_TRY(check_array(base, bytes, 1, "base"));
     return found.attach(base, static_cast<std::uint64_t>(bytes));
   });
 }
 
-plumb_status plumb_window_detach(plumb_window window, const void* base) {
+[[gnu::noinline]] plumb_status plumb_window_detach(plumb_window window, const void* base) {
   return with(__func__, window, [&](Window& found) { return found.detach(base); });
 }
 
@@ -142,7 +147,7 @@ plumb_status plumb_window_get_info(plumb_window window, const char* key, char* t
   });
 }
 
-plumb_status plumb_window_set_info(plumb_window window, const char* info) {
+[[gnu::noinline]] plumb_status plumb_window_set_info(plumb_window window, const char* info) {
   return with(__func__, window, [&](Window& found) {
     const auto entries = parse_info(info);
     return found.set_hints(entries.ok() ? *entries : InfoEntries(), entries.status());

@@ -35,6 +35,39 @@ struct DurationValue {
   }
 };
 
+struct OptionalDurationValue {
+  using Value = std::optional<std::chrono::milliseconds>;
+  static constexpr std::string_view kAllowed =
+      "off, or a time from 1ms to 10000h, such as 30 (seconds), 500ms or 2min";
+  static std::optional<Value> parse(std::string_view text) {
+    if (parse_flag(text) == false) return std::optional<Value>(std::in_place);
+    const Value time = parse_duration(text);
+    return time ? std::optional<Value>(time) : std::nullopt;
+  }
+  static std::string show(Value value) { return value ? DurationValue::show(*value) : "off"; }
+};
+
+struct SignalCountValue {
+  static constexpr std::string_view kAllowed = "a number from 0 to 1048576";
+  static std::optional<int> parse(std::string_view text) {
+    const auto count = parse_size(text);
+    return count && *count <= kMostSignals ? std::optional(static_cast<int>(*count)) : std::nullopt;
+  }
+  static std::string show(int value) { return std::to_string(value); }
+};
+
+struct TextValue {
+  static constexpr std::string_view kAllowed = "any text";
+  static std::optional<std::string> parse(std::string_view text) {
+    return std::string(trimmed(text));
+  }
+  static std::string show(const std::string& value) { return value; }
+};
+
+struct FileValue : TextValue {
+  static constexpr std::string_view kAllowed = "the name of a file";
+};
+
 struct AlignmentValue {
   static constexpr std::string_view kAllowed = "a power of two, such as 4096, 2M or 0x1000";
   static std::optional<Alignment> parse(std::string_view text) {
@@ -257,6 +290,20 @@ constexpr std::array kSettingTable{
                        "only with the epoch's first operation, which saves a round trip.",
             .syntax = kSyntax<LockTimingValue, &Hints::locks>,
             .live = true},
+    Setting{.key = "plumb_signals",
+            .default_text = "16",
+            .meaning = "How many signal counters each rank of the window has. Equal on all ranks.",
+            .syntax = kSyntax<SignalCountValue, &Hints::signals>},
+    Setting{.key = "plumb_name",
+            .meaning = "What errors and reports call the window. MPI_Win_set_name sets it too.",
+            .syntax = kSyntax<TextValue, &Hints::name>,
+            .live = true},
+    Setting{.key = "plumb_map_own_memory",
+            .variable = "PLUMB_MAP_OWN_MEMORY",
+            .default_text = "false",
+            .meaning = "Moves the pages of a created window or an attached region to shared "
+                       "memory, at the same addresses, so that peers on the node map them.",
+            .syntax = kSyntax<FlagValue, &Hints::map_own_memory>},
     Setting{.key = "plumb_serve",
             .variable = "PLUMB_SERVE",
             .default_text = "auto",
@@ -290,6 +337,31 @@ constexpr std::array kSettingTable{
             .default_text = "false",
             .meaning = "Each rank lists the call sites of misaligned use as it ends.",
             .syntax = kSyntax<FlagValue, &Settings::audit>},
+    Setting{.variable = "PLUMB_CHECK",
+            .default_text = "false",
+            .meaning = "Reports races, and other uses of windows that MPI's rules forbid.",
+            .syntax = kSyntax<FlagValue, &Settings::check>},
+    Setting{.variable = "PLUMB_CHECK_FAIL",
+            .default_text = "false",
+            .meaning = "Checks, and makes the job end with a failure if there was a finding.",
+            .syntax = kSyntax<FlagValue, &Settings::check_fails>},
+    Setting{.variable = "PLUMB_CHECK_JSON",
+            .meaning = "Checks, and also writes the findings to this file as JSON.",
+            .syntax = kSyntax<FileValue, &Settings::check_json>},
+    Setting{.variable = "PLUMB_PROFILE",
+            .default_text = "false",
+            .meaning = "Ends the job with a report of each call site's cost, and with advice.",
+            .syntax = kSyntax<FlagValue, &Settings::profile>},
+    Setting{.variable = "PLUMB_PROFILE_TRACE",
+            .meaning = "Profiles, and also writes to this file a trace that Perfetto opens.",
+            .syntax = kSyntax<FileValue, &Settings::profile_trace>},
+    Setting{.variable = "PLUMB_PROFILE_PICTURE",
+            .meaning = "Profiles, and also draws who talks to whom in this SVG file.",
+            .syntax = kSyntax<FileValue, &Settings::profile_picture>},
+    Setting{.variable = "PLUMB_HANG_REPORT",
+            .default_text = "off",
+            .meaning = "A rank that has waited so long in plumb says what for, and waits on.",
+            .syntax = kSyntax<OptionalDurationValue, &Settings::hang_report>},
     Setting{.key = "alloc_shared_noncontig",
             .default_text = "false",
             .meaning = "Lets a shared window align each rank's segment, leaving gaps.",

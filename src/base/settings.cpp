@@ -131,6 +131,9 @@ Result<Configuration> read_environment() {
   }
   result.process.alignment = result.window.alignment;
   result.process.misaligned_atomics = result.window.misaligned_atomics;
+  Settings& process = result.process;
+  process.check |= process.check_fails || !process.check_json.empty();
+  process.profile |= !process.profile_trace.empty() || !process.profile_picture.empty();
   return result;
 }
 

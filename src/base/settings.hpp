@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,10 +30,19 @@ struct Settings {
   std::chrono::milliseconds timeout{};
   bool stats = false;
   bool audit = false;
+  bool check = false;
+  bool check_fails = false;
+  std::string check_json;  // The files are empty if they are not wanted.
+  bool profile = false;
+  std::string profile_trace;
+  std::string profile_picture;
+  std::optional<std::chrono::milliseconds> hang_report;
 };
 
 // No NIC asks for more than a page, and bounce buffers are aligned for any transport.
 inline constexpr Alignment kMaxCopyAlignment = Alignment::exactly<4 * kKiB>();
+
+inline constexpr int kMostSignals = 1 << 20;
 
 // 128 bytes or the cache line, whichever is larger.
 Alignment default_alignment();
@@ -50,6 +60,9 @@ struct Hints {
   MisalignedAtomics misaligned_atomics = MisalignedAtomics::error;
   Serve serve = Serve::automatic;
   LockTiming locks = LockTiming::eager;
+  int signals = 0;
+  std::string name;
+  bool map_own_memory = false;
   bool no_locks = false;
   bool alloc_shared_noncontig = false;
   bool same_size = false;

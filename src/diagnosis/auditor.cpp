@@ -1,11 +1,14 @@
 #include "diagnosis/auditor.hpp"
 
+#include "base/program_call.hpp"
 #include "diagnosis/audit.hpp"
 
 namespace plumb::core {
 
-void Auditor::saw(const Operation& operation, const Access& access, const Status& outcome) {
-  if (!outcome.ok() && outcome.code() != Code::alignment) return;
+void Auditor::saw(const ObservedOperation& call, const Status& outcome) {
+  const Access& access = call.access;
+  if (access.bytes == 0 || (!outcome.ok() && outcome.code() != Code::alignment)) return;
+  const void* const site = program_call.return_address;
   const std::string_view verb = name_of(access.verb);
   const auto note = [&](std::string_view buffer, const End& end, Alignment found) {
     const std::optional<Element> element =
@@ -14,7 +17,7 @@ void Auditor::saw(const Operation& operation, const Access& access, const Status
     if (!element || (info_of(*element).padded && !access.is_atomic())) return;
     const ElementInfo& info = info_of(*element);
     if (found >= info.alignment) return;
-    audit(Misalignment{operation.call_site, verb, buffer, info.name, found, info.alignment,
+    audit(Misalignment{site, verb, buffer, info.name, found, info.alignment,
                        access.bounced ? access.bytes : 0});
   };
   note("origin", access.source, access.source.alignment());
@@ -26,8 +29,7 @@ void Auditor::saw(const Operation& operation, const Access& access, const Status
 
   const Shape origin = access.local().shape;
   if (origin.layout->element() != access.target.shape.layout->element()) {
-    audit(TypeMismatch{operation.call_site, verb, element_name(origin),
-                       element_name(access.target.shape)});
+    audit(TypeMismatch{site, verb, element_name(origin), element_name(access.target.shape)});
   }
 }
 

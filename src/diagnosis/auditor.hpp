@@ -8,9 +8,8 @@ namespace plumb::core {
 // and enters them in the audit. It has no state.
 class Auditor final : public Observer {
  public:
-  void saw(const Operation& operation, const Access& access, const Status& outcome) override;
-  void saw(const Synchronization& /*call*/, const Status& /*outcome*/) override {}
-  void saw(Violation /*violation*/) override {}
+  using Observer::saw;
+  void saw(const ObservedOperation& call, const Status& outcome) override;
 };
 
 }  // namespace plumb::core

@@ -103,6 +103,10 @@ class Engine final : private Receiver {
   // How many have sent something.
   std::size_t speakers() const { return speakers_; }
 
+  // Counts the records that peers send as origins. Reading needs no lock. Relaxed: only a hint.
+  void note_request() { requests_.store(requests() + 1, std::memory_order_relaxed); }
+  std::uint32_t requests() const { return requests_.load(std::memory_order_relaxed); }
+
   // Looks whether the peer has ended, or makes sure that its end will be noticed.
   void check_on(Peer& peer);
   // Ends all traffic with the peer.
@@ -159,6 +163,7 @@ class Engine final : private Receiver {
   std::vector<Peer*> failed_;
   NoticeTree notice_tree_{*this};
   std::atomic<bool> has_failures_ = false;
+  std::atomic<std::uint32_t> requests_ = 0;
   LastingRanges lasting_{*this};  // Last: while it lives, any thread that frees may come here.
 };
 

@@ -51,6 +51,9 @@ void FailureDetector::probe(int rank, const EngineLock& /*lock*/) {
   if (rank != kAnyRank) return engine.check_on(peer(rank));
   const RankList& neighbours = team_.neighbours();
   for (int place = 0; place < neighbours.size(); ++place) engine.check_on(peer(neighbours[place]));
+  for (Peer* contact : engine.peers_in_touch()) {
+    if (!contact->same_node && team_.rank_of(contact->id)) engine.check_on(*contact);
+  }
 }
 
 std::vector<Peer*> FailureDetector::watched_neighbours() const {

@@ -36,7 +36,7 @@ class FailureDetector {
   // For a caller that has seen the rank's end by its own means. Always fails.
   Status blame(int rank, const Status& why, const EngineLock& lock);
 
-  // Looks whether the rank, or with kAnyRank any member on this node, has ended.
+  // Looks whether the rank has ended; with kAnyRank, any member on this node or in touch.
   void probe(int rank, const EngineLock& lock);
   // The same for the members whose end shows without traffic.
   void probe_neighbours(const EngineLock& lock);

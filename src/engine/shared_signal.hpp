@@ -23,9 +23,16 @@ struct SharedSignal {
     wake_sleepers();
   }
 
-  void sleep_while(std::uint32_t value, Clock::duration limit) {
+  // Follows a sequentially consistent change of some other word, which a sleeper's `done` reads.
+  void increment_if_slept_on() {
+    if (sleepers.load() != 0) increment();
+  }
+
+  template <class Done>
+  void sleep_unless(Done done, Clock::duration limit) {
     sleepers.fetch_add(1);
-    futex_wait(word, value, limit);
+    const std::uint32_t value = word.load();
+    if (!done(value)) futex_wait(word, value, limit);
     sleepers.fetch_sub(1);
   }
 };

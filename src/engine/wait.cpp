@@ -54,32 +54,42 @@ void Wait::rest(EngineLock& lock) {
   if (is_long) probe_when_due(lock);
 }
 
-Status Wait::pause_on(SharedSignal* signal, std::uint32_t seen) {
-  if (progress_.poll_if_needed()) {
-    backoff_.note_activity();
-    if (signal != nullptr && signal->word.load(std::memory_order_relaxed) != seen) return {};
-  }
-  backoff_.pause();
-  if (!backoff_.allows_other_work()) return {};
-  drive_host();
-  const bool awake = !backoff_.wants_sleep();
-  if (awake && waited() - last_check_ < FailureDetector::interval()) return {};
+bool Wait::serve() {
+  const bool worked = progress_.poll_if_needed();
+  if (worked) backoff_.note_activity();
+  return worked;
+}
 
+bool Wait::pause_briefly() {
+  backoff_.pause();
+  if (!backoff_.allows_other_work()) return false;
+  drive_host();
+  return backoff_.wants_sleep() || waited() - last_check_ >= FailureDetector::interval();
+}
+
+EngineLock Wait::look_around() {
   EngineLock lock = progress_.engine().lock();
   progress_.poll(lock);
   probe_when_due(lock);
-  if (signal != nullptr && signal->word.load(std::memory_order_relaxed) != seen) return {};
-  PLUMB_TRY(detector_.require(awaited_, lock));
-  if (awake) return {};
+  return lock;
+}
+
+bool Wait::prepare_to_sleep(EngineLock& lock) {
+  if (!backoff_.wants_sleep()) return false;
   progress_.hand_over(lock);
   lock.unlock();
+  return true;
+}
 
-  if (signal == nullptr) {
+Status Wait::pause_before_retry() {
+  serve();
+  if (!pause_briefly()) return {};
+  EngineLock lock = look_around();
+  PLUMB_TRY(detector_.require(awaited_, lock));
+  if (prepare_to_sleep(lock)) {
     std::this_thread::sleep_for(
         std::min<Clock::duration>({waited() / 8, kLongestRetryPause, longest_sleep()}));
-    return {};
   }
-  signal->sleep_while(seen, longest_sleep());
   return {};
 }
 

@@ -45,23 +45,34 @@ class Wait {
   // For a condition on `signal.word`. Whoever brings it about wakes the signal's sleepers.
   template <class Done>
   Status until(SharedSignal& signal, Done done) {
-    while (true) {
-      // Acquire: pairs with the release of whoever changed the word.
-      const std::uint32_t seen = signal.word.load(std::memory_order_acquire);
-      if (done(seen)) return {};
-      PLUMB_TRY(pause_on(&signal, seen));
+    // Acquire: pairs with the release of whoever changed the word.
+    const auto is_done = [&] { return done(signal.word.load(std::memory_order_acquire)); };
+    while (!is_done()) {
+      if (serve() && is_done()) break;
+      if (!pause_briefly()) continue;
+      EngineLock lock = look_around();
+      if (is_done()) break;
+      PLUMB_TRY(detector_.require(awaited_, lock));
+      if (prepare_to_sleep(lock)) signal.sleep_unless(done, longest_sleep());
     }
+    return {};
   }
 
   // Between two tries at something that nobody announces. Pauses longer as the wait goes on.
-  Status pause_before_retry() { return pause_on(nullptr, 0); }
+  Status pause_before_retry();
 
   Clock::duration waited() const { return backoff_.waited(); }
 
  private:
   Status pause(EngineLock& lock, bool worked);
   void rest(EngineLock& lock);
-  Status pause_on(SharedSignal* signal, std::uint32_t seen);
+
+  // The steps of a wait that does not hold the lock.
+  bool serve();          // Returns whether there was work.
+  bool pause_briefly();  // Returns whether it is time to look around.
+  EngineLock look_around();
+  bool prepare_to_sleep(EngineLock& lock);  // If it is time to, it also releases the lock.
+
   void drive_host();
   void probe_when_due(const EngineLock& lock);
   Clock::duration longest_sleep() const;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/program_call.hpp"
 #include "mpi/adapter.hpp"
 #include "mpi/entry.hpp"
 #include "mpi/polling.hpp"
@@ -20,11 +21,13 @@ int first_error(int first, int second) { return first != MPI_SUCCESS ? first : s
 
 // For a call that tests, or that waits for all of its requests.
 template <class Host, class... Arguments>
-int advance_then(std::span<const MPI_Request> requests, CompletionMode mode, Host host,
-                 Arguments... arguments) {
+[[gnu::always_inline]] inline int advance_then(std::span<const MPI_Request> requests,
+                                               CompletionMode mode, Host host,
+                                               Arguments... arguments) {
   if (!adapter.requests.any_pending()) [[likely]] {
     return host(arguments...);
   }
+  core::note_call_site();
   const RequestProgress progress = adapter.requests.advance(requests, mode, Host::name());
   return first_error(progress.code, host(arguments...));
 }
@@ -32,8 +35,10 @@ int advance_then(std::span<const MPI_Request> requests, CompletionMode mode, Hos
 // For a call that waits for any of its requests. The host cannot wait while one of plumb's may be
 // the first to end, so until then `test(bool& found)` polls.
 template <class Test, class Host, class... Arguments>
-int poll_then(std::span<const MPI_Request> requests, Test test, Host host, Arguments... arguments) {
+[[gnu::always_inline]] inline int poll_then(std::span<const MPI_Request> requests, Test test,
+                                            Host host, Arguments... arguments) {
   for (core::Backoff backoff; adapter.requests.any_pending(); pause_or_yield(backoff)) {
+    core::note_call_site();
     const RequestProgress progress =
         adapter.requests.advance(requests, CompletionMode::test, Host::name());
     if (progress.code != MPI_SUCCESS) return first_error(progress.code, host(arguments...));

@@ -103,7 +103,8 @@ Status create_in_team(const Creation& call, const std::shared_ptr<core::Team>& t
                               .displacement_unit = unit_in_force(call),
                               .info = std::move(info),
                               .refusal = refusal,
-                              .tolerated = tolerated_violations()};
+                              .tolerated = tolerated_violations(),
+                              .door = core::FrontDoor::mpi};
   request.refusal.keep_first(check_arguments(call));
   ScopedStandIn stand_in(call.comm);
   request.refusal.keep_first(stand_in.status());
@@ -142,6 +143,7 @@ Result<Server> try_to_serve(const Creation& call) {
 
 template <class Host, class... Arguments>
 int create_window(const Creation& call, Host host, Arguments... arguments) {
+  core::program_call.name = Host::name().data();
   adapter.arrange_exit_report();
   if (is_switched_off(call.info)) return host(arguments...);
   int is_inter = 0;
@@ -203,17 +205,20 @@ int release_closed(MPI_Win* win) {
 
 PLUMB_ENTRY(Win_create, void* base, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm,
             MPI_Win* win) {
+  note_call_site();
   return create_over(PLUMB_HOST(Win_create), base, size, unit, info, comm, win);
 }
 
 PLUMB_ENTRY(Win_allocate, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void* base,
             MPI_Win* win) {
+  note_call_site();
   return allocate_as(Flavor::allocated, PLUMB_HOST(Win_allocate), size, unit, info, comm, base,
                      win);
 }
 
 PLUMB_ENTRY(Win_allocate_shared, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void* base,
             MPI_Win* win) {
+  note_call_site();
   return allocate_as(Flavor::shared, PLUMB_HOST(Win_allocate_shared), size, unit, info, comm, base,
                      win);
 }
@@ -222,17 +227,20 @@ PLUMB_ENTRY(Win_allocate_shared, MPI_Aint size, int unit, MPI_Info info, MPI_Com
 
 PLUMB_ENTRY(Win_create_c, void* base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
             MPI_Win* win) {
+  note_call_site();
   return create_over(PLUMB_HOST(Win_create_c), base, size, unit, info, comm, win);
 }
 
 PLUMB_ENTRY(Win_allocate_c, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void* base,
             MPI_Win* win) {
+  note_call_site();
   return allocate_as(Flavor::allocated, PLUMB_HOST(Win_allocate_c), size, unit, info, comm, base,
                      win);
 }
 
 PLUMB_ENTRY(Win_allocate_shared_c, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
             void* base, MPI_Win* win) {
+  note_call_site();
   return allocate_as(Flavor::shared, PLUMB_HOST(Win_allocate_shared_c), size, unit, info, comm,
                      base, win);
 }
@@ -241,6 +249,7 @@ PLUMB_ENTRY(Win_allocate_shared_c, MPI_Aint size, MPI_Aint unit, MPI_Info info, 
 
 PLUMB_ENTRY(Win_create_dynamic, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
   const Creation call{.flavor = Flavor::dynamic, .info = info, .comm = comm, .handle_out = win};
+  note_call_site();
   return create_window(call, PLUMB_HOST(Win_create_dynamic), info, comm, win);
 }
 
@@ -253,6 +262,7 @@ PLUMB_ENTRY(Win_free, MPI_Win* win) {
     closed = true;
     return finished;
   };
+  note_call_site();
   const int code = serve(*win, body, PLUMB_HOST(Win_free), win);
   const int released = closed ? release_closed(win) : MPI_SUCCESS;
   return code != MPI_SUCCESS ? code : released;

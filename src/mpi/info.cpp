@@ -36,6 +36,13 @@ Result<MPI_Info> make_info(const core::InfoEntries& entries) {
   return info;
 }
 
+void drop_key(MPI_Info info, const char* key) {
+  int length = 0;
+  int found = 0;
+  PLUMB_HOST(Info_get_valuelen)(info, key, &length, &found);
+  if (found != 0) PLUMB_HOST(Info_delete)(info, key);
+}
+
 bool is_switched_off(MPI_Info info) {
   if (core::serve_setting({}) != core::Serve::never) return false;
   const Result<core::InfoEntries> entries = guarded([info] { return read_info(info); });

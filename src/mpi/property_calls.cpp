@@ -55,6 +55,7 @@ PLUMB_ENTRY(Win_attach, MPI_Win win, void* base, MPI_Aint size) {
     if (attached.ok() && size < 0) window.note(core::Violation::odd_argument);
     return attached;
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_attach), win, base, size);
 }
 
@@ -66,6 +67,7 @@ PLUMB_ENTRY(Win_detach, MPI_Win win, const void* base) {
     window.note(core::Violation::odd_argument);
     return Status();
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_detach), win, base);
 }
 
@@ -86,7 +88,10 @@ PLUMB_ENTRY(Win_get_info, MPI_Win win, MPI_Info* info) {
     *info = made;
     return {};
   };
-  return serve(win, body, PLUMB_HOST(Win_get_info), win, info);
+  const int code = serve(win, body, PLUMB_HOST(Win_get_info), win, info);
+  // A host may repeat the keys that it was given, and programs go by this one.
+  if (code == MPI_SUCCESS && adapter.windows.find(win) == nullptr) drop_key(*info, "plumb_signals");
+  return code;
 }
 
 PLUMB_ENTRY(Win_set_info, MPI_Win win, MPI_Info info) {
@@ -95,6 +100,7 @@ PLUMB_ENTRY(Win_set_info, MPI_Win win, MPI_Info info) {
     if (entries.ok()) drop_bad_alignment(*entries);
     return window.set_hints(entries.ok() ? *entries : core::InfoEntries(), entries.status());
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_set_info), win, info);
 }
 

@@ -1,5 +1,6 @@
 #include "mpi/requests.hpp"
 
+#include "base/program_call.hpp"
 #include "mpi/errors.hpp"
 #include "mpi/polling.hpp"
 
@@ -42,6 +43,7 @@ Result<MPI_Request> RequestTable::add(MPI_Win handle, core::Window& window, core
 
 RequestProgress RequestTable::advance(std::span<const MPI_Request> requests, CompletionMode mode,
                                       std::string_view call) {
+  core::program_call.name = call.data();
   RequestProgress progress;
   for (MPI_Request request : requests) {
     const std::optional<PendingRequest> entry = claim(request);

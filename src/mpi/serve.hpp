@@ -2,11 +2,14 @@
 
 // What the entry points of calls on a window share.
 
+#include "base/program_call.hpp"
 #include "mpi/adapter.hpp"
 #include "mpi/entry.hpp"
 #include "mpi/errors.hpp"
 
 namespace plumb::mpi {
+
+using core::note_call_site;
 
 // Does an MPI call on a window: `body(core::Window&)` if plumb serves it, otherwise the host's call
 // with the program's arguments.
@@ -18,6 +21,7 @@ template <class Body, class Host, class... Arguments>
     return adapter.stand_ins.is_idle(handle) ? raise_for_freed_window(Host::name())
                                              : host(arguments...);
   }
+  core::program_call.name = Host::name().data();
   const auto outcome = guarded([&] { return body(*window); });
   return outcome.ok() ? MPI_SUCCESS : raise_on_window(handle, Host::name(), outcome);
 }

@@ -21,7 +21,10 @@ MpiResult with_assertions(int bits, Step step) {
             fail(Code::argument, "{} is not a combination of MPI_MODE_ assertions", bits)};
   }
   return step(core::Assertions{.no_check = (bits & MPI_MODE_NOCHECK) != 0,
-                               .no_succeed = (bits & MPI_MODE_NOSUCCEED) != 0});
+                               .no_succeed = (bits & MPI_MODE_NOSUCCEED) != 0,
+                               .no_precede = (bits & MPI_MODE_NOPRECEDE) != 0,
+                               .no_store = (bits & MPI_MODE_NOSTORE) != 0,
+                               .no_put = (bits & MPI_MODE_NOPUT) != 0});
 }
 
 // The members of `group` by their ranks in the window.
@@ -107,22 +110,27 @@ PLUMB_ENTRY(Win_fence, int assertions, MPI_Win win) {
   const auto body = [&](Window& window) {
     return with_assertions(assertions, [&](core::Assertions given) { return window.fence(given); });
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_fence), assertions, win);
 }
 
 PLUMB_ENTRY(Win_post, MPI_Group group, int assertions, MPI_Win win) {
+  note_call_site();
   return open_epoch(&Window::post, PLUMB_HOST(Win_post), group, assertions, win);
 }
 
 PLUMB_ENTRY(Win_start, MPI_Group group, int assertions, MPI_Win win) {
+  note_call_site();
   return open_epoch(&Window::start, PLUMB_HOST(Win_start), group, assertions, win);
 }
 
 PLUMB_ENTRY(Win_complete, MPI_Win win) {
+  note_call_site();
   return step_on_window<&Window::complete>(PLUMB_HOST(Win_complete), win);
 }
 
 PLUMB_ENTRY(Win_wait, MPI_Win win) {
+  note_call_site();
   return step_on_window<&Window::wait_exposure>(PLUMB_HOST(Win_wait), win);
 }
 
@@ -133,6 +141,7 @@ PLUMB_ENTRY(Win_test, MPI_Win win, int* flag) {
     *flag = ended ? 1 : 0;
     return {};
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_test), win, flag);
 }
 
@@ -142,6 +151,7 @@ PLUMB_ENTRY(Win_lock, int lock_type, int rank, int assertions, MPI_Win win) {
   if (window != nullptr && window->try_lock(kind_of(lock_type), rank)) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return general_lock(lock_type, rank, assertions, win);
 }
 
@@ -150,6 +160,7 @@ PLUMB_ENTRY(Win_unlock, int rank, MPI_Win win) {
   if (window != nullptr && window->try_unlock(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return step_on_rank<&Window::unlock, OtherRanks::refused>(PLUMB_HOST(Win_unlock), rank, win);
 }
 
@@ -158,10 +169,12 @@ PLUMB_ENTRY(Win_lock_all, int assertions, MPI_Win win) {
     return with_assertions(assertions,
                            [&](core::Assertions given) { return window.lock_all(given); });
   };
+  note_call_site();
   return serve(win, body, PLUMB_HOST(Win_lock_all), assertions, win);
 }
 
 PLUMB_ENTRY(Win_unlock_all, MPI_Win win) {
+  note_call_site();
   return step_on_window<&Window::unlock_all>(PLUMB_HOST(Win_unlock_all), win);
 }
 
@@ -170,6 +183,7 @@ PLUMB_ENTRY(Win_flush, int rank, MPI_Win win) {
   if (window != nullptr && window->try_flush(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return step_on_rank<&Window::flush, OtherRanks::ignored>(PLUMB_HOST(Win_flush), rank, win);
 }
 
@@ -178,6 +192,7 @@ PLUMB_ENTRY(Win_flush_local, int rank, MPI_Win win) {
   if (window != nullptr && window->try_flush_local(rank)) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return step_on_rank<&Window::flush_local, OtherRanks::ignored>(PLUMB_HOST(Win_flush_local), rank,
                                                                  win);
 }
@@ -187,6 +202,7 @@ PLUMB_ENTRY(Win_flush_all, MPI_Win win) {
   if (window != nullptr && window->try_flush_all()) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return step_on_window<&Window::flush_all>(PLUMB_HOST(Win_flush_all), win);
 }
 
@@ -195,10 +211,12 @@ PLUMB_ENTRY(Win_flush_local_all, MPI_Win win) {
   if (window != nullptr && window->try_flush_local_all()) [[likely]] {
     return MPI_SUCCESS;
   }
+  note_call_site();
   return step_on_window<&Window::flush_local_all>(PLUMB_HOST(Win_flush_local_all), win);
 }
 
 PLUMB_ENTRY(Win_sync, MPI_Win win) {
+  note_call_site();
   return step_on_window<&Window::sync>(PLUMB_HOST(Win_sync), win);
 }
 

@@ -87,8 +87,8 @@ Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket
                             .displacement = transfer.displacement,
                             .source = transfer.source,
                             .result = transfer.result,
-                            .compare = transfer.compare,
-                            .call_site = call_site};
+                            .compare = transfer.compare};
+  if (transfer.signal != nullptr) operation.signal = *transfer.signal;
   if (verb == Verb::accumulate || verb == Verb::get_accumulate) {
     PLUMB_LET(op, adapter.ops.find(transfer.op));
     if (op == Op::no_op && verb == Verb::accumulate) {
@@ -107,7 +107,8 @@ Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket
   }
   if (transfer.predefined_only) return issue_on_one_item(window, operation, transfer.target.type);
   Status issued = window.issue(operation, ticket);
-  return issued.ok() ? Status() : issue_mismatched(window, operation, std::move(issued));
+  if (issued.ok() || operation.signal) return issued;
+  return issue_mismatched(window, operation, std::move(issued));
 }
 
 Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request) {

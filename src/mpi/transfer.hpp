@@ -31,13 +31,8 @@ struct RmaCall {
   Items result_items{};
   const void* compare = nullptr;
   bool predefined_only = false;
+  const core::Signal* signal = nullptr;
 };
-
-// The return address of the program's call in progress, for the audit.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local const void* call_site = nullptr;
-
-// Always inlined into an entry point, whose return address this then is.
-[[gnu::always_inline]] inline void note_call_site() { call_site = __builtin_return_address(0); }
 
 Status issue_to_core(core::Window& window, const RmaCall& transfer, core::Ticket* ticket);
 Status issue(core::Window& window, MPI_Win handle, const RmaCall& transfer, MPI_Request* request);
@@ -183,6 +178,10 @@ inline constexpr std::int64_t kCellBytes = 8;
       .source = call.source,
       .result = call.result,
       .compare = call.compare};
+  if (call.signal != nullptr) {
+    plain.signal = *call.signal;
+    if (!plain.signal) return false;
+  }
   if (!moves && call.verb != core::Verb::compare_and_swap) {
     const core::Op* op = adapter.ops.cached(call.op);
     if (op == nullptr) return false;

@@ -135,4 +135,37 @@ Result<std::vector<ByteString>> Subteam::all_gather_by_tree(ConstBytes mine) {
   return all;
 }
 
+// Bruck's algorithm. Block i is for the rank i places below, and moves by each set bit of i.
+Status Subteam::all_to_all(Bytes blocks) {
+  const std::size_t each = blocks.size() / size();
+  const auto block = [&](std::int64_t index) { return blocks.subspan(index * each, each); };
+  const auto reverse_blocks = [&](int first, int last) {
+    for (; first < last; ++first, --last) {
+      std::swap_ranges(block(first).begin(), block(first).end(), block(last).begin());
+    }
+  };
+  reverse_blocks(0, place_);
+  reverse_blocks(place_ + 1, size() - 1);
+  for (std::int64_t distance = 1; distance < size(); distance *= 2) {
+    WireWriter writer;
+    for (std::int64_t i = distance; i < size(); i = (i + 1) | distance) writer.put_raw(block(i));
+    const ByteString sent = writer.take();
+    PLUMB_LET(heard, shift(distance, sent));
+    if (heard.size() != sent.size()) return mismatched_collective(rank_at(distance));
+    const std::byte* next = heard.data();
+    for (std::int64_t i = distance; i < size(); i = (i + 1) | distance, next += each) {
+      std::copy_n(next, each, block(i).begin());
+    }
+  }
+  // Now block i is from the rank i places above.
+  std::rotate(blocks.begin(), blocks.end() - static_cast<std::ptrdiff_t>(place_ * each),
+              blocks.end());
+  return {};
+}
+
+Result<ByteString> Subteam::swap_with(int place, ConstBytes bytes) {
+  PLUMB_TRY(send(ranks_[place], bytes));
+  return receive(ranks_[place]);
+}
+
 }  // namespace plumb::core

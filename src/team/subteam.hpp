@@ -35,6 +35,12 @@ class Subteam {
   Result<std::vector<ByteString>> all_gather(ByteString mine);
   Result<std::vector<ByteString>> all_gather_by_tree(ConstBytes mine);
 
+  // `blocks` has one for each rank, all of one length, and receives those that the ranks have for
+  // this one. Each block passes through other ranks, so this is for short ones.
+  Status all_to_all(Bytes blocks);
+  // Sends to the rank at that place, and returns what it sends in its own call.
+  Result<ByteString> swap_with(int place, ConstBytes bytes);
+
  private:
   int size() const { return ranks_.size(); }
   int rank_at(std::int64_t distance) const;

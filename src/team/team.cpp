@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "kernels/copy.hpp"
 #include "kernels/reduce.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 // Large data goes in slices, so that what waits in messages stays bounded.
 constexpr std::size_t kCollectiveSlice = 256 * kKiB;
+// Up to this length, passing a block on costs less than a message and a connection of its own.
+constexpr std::size_t kLongestRelayedBlock = kKiB;
 
 Status calls_differ() {
   return fail(Code::argument,
@@ -95,6 +98,31 @@ Status Team::all_gather(ConstBytes mine, Bytes all) {
     for (int rank = 0; rank < size(); ++rank) {
       if (slices[rank].size() != slice.size()) return mismatched_collective(rank);
       copy_bytes(&all[rank * mine.size() + done], slices[rank].data(), slice.size());
+    }
+  }
+  return {};
+}
+
+Status Team::all_to_all(ConstBytes source, Bytes result) {
+  const std::size_t each = source.size() / size();
+  if (each == 0) return {};
+  const RankList everybody = RankList::first(size());
+  Subteam ranks = among(everybody);
+  if (each <= kLongestRelayedBlock) {
+    std::memmove(result.data(), source.data(), source.size());
+    return ranks.all_to_all(result);
+  }
+  // Partners swap the same part of the same block, so the two buffers may be one.
+  for (std::int64_t round = 0; round < size(); ++round) {
+    const auto partner = static_cast<int>((round + size() - rank_) % size());
+    const ConstBytes from = source.subspan(partner * each, each);
+    std::byte* const to = &result[partner * each];
+    if (partner == rank_) std::memmove(to, from.data(), each);
+    for (std::size_t done = 0; partner != rank_ && done < each; done += kCollectiveSlice) {
+      const ConstBytes slice = from.subspan(done, std::min(kCollectiveSlice, each - done));
+      PLUMB_LET(heard, ranks.swap_with(partner, slice));
+      PLUMB_TRY(check_length(partner, heard, slice.size()));
+      copy_bytes(to + done, heard.data(), heard.size());
     }
   }
   return {};

@@ -34,6 +34,9 @@ class Team {
   Status broadcast(Bytes data, int root);
   // `all` has size() times the bytes of `mine`, which may be its own part of `all`.
   Status all_gather(ConstBytes mine, Bytes all);
+  // Each has a block for every rank. They are the same memory, or do not overlap. Long blocks take
+  // a round for each rank.
+  Status all_to_all(ConstBytes source, Bytes result);
   // In place, at any address. Every rank gets the same bits.
   Status all_reduce(void* data, std::size_t count, Element element, Op op);
 

@@ -43,6 +43,7 @@ bool Window::try_send(const PlainOperation& operation) {
   const int rank = operation.rank;
   const Target* const found = targets_.find(rank);
   if (found == nullptr || !found->is_met() || observer_ != nullptr) return false;
+  if (operation.signal && !signals_.accepts(operation.signal)) return false;
   const Target& target = *found;
   const std::uint64_t bytes = operation.count * info_of(operation.element).size;
   std::uint64_t offset = 0;

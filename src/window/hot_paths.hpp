@@ -74,6 +74,20 @@ namespace plumb::core {
   return true;
 }
 
+// A dynamic window may have signals under way by message, which this one must not overtake.
+[[gnu::always_inline]] inline bool Window::try_put_signal(int rank, std::int64_t displacement,
+                                                          const void* source, std::uint64_t bytes,
+                                                          const Signal& signal) {
+  const Target* const target = targets_.find(rank);
+  if (target == nullptr || !signals_.accepts(signal) ||
+      (target->mapped == nullptr && !completion_.is_idle()) ||
+      !try_put(rank, displacement, source, bytes)) {
+    return false;
+  }
+  target->signals->raise(signal);
+  return true;
+}
+
 // Runs `update(memory)` under the stripe, if the place and the `buffers`, or-ed together, are all
 // aligned. An update that spans granules can fail half way, which only the general path can report.
 template <class Update>

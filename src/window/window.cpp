@@ -15,6 +15,13 @@ Result<std::unique_ptr<Window>> Window::create(Runtime& runtime, const std::shar
   PLUMB_LET(resources, build_window(runtime.services(), own_team, request));
   std::unique_ptr<Window> window(
       new Window(runtime.services(), own_team, request, std::move(resources)));
+  if (Window* made = window.get(); made->observer_ != nullptr) {
+    const Segment own = made->own_segment();
+    PLUMB_TRY(made->observer_->opened(
+        {made->team_, request.flavor, request.door, {own.base, own.bytes}, [made] {
+           return made->hints();
+         }}));
+  }
   if (has_null_base(request)) window->note(Violation::null_base);
   return window;
 }
@@ -37,6 +44,7 @@ Window::Window(WindowServices& services, const Team& team, const WindowRequest& 
       passive_(team_, *block_, targets_, *local_, epochs_, routes_, completion_,
                services.deferring),
       active_(team_, *block_, targets_, *local_, epochs_, routes_, completion_, poller_),
+      signals_(team_, targets_[team_.rank()].signals, block_->signal_count(), poller_),
       hints_(std::move(resources.hints)) {
   if (flavor_ == Flavor::dynamic) {
     regions_ = std::make_unique<RegionCache>(team_, targets_, *local_, routes_, completion_,
@@ -47,7 +55,32 @@ Window::Window(WindowServices& services, const Team& team, const WindowRequest& 
 
 Window::~Window() = default;
 
-Status Window::close() { return conclude({Call::free}, team_.agree(settle_for_close())); }
+// Runs `body`, which may add what it has found to `call`.
+template <class Body>
+[[gnu::always_inline]] inline Status Window::synchronize(Synchronization call, Body body) {
+  if (observer_ != nullptr) observer_->begins(call);
+  Status outcome = body(call);
+  if (!outcome.ok()) [[unlikely]]
+    outcome = end_in_failure(call.rank, outcome);
+  if (observer_ != nullptr) observer_->saw(call, outcome);
+  return outcome;
+}
+
+// The same for a `body` that returns whether it has reached its goal.
+template <class Body>
+Result<bool> Window::attempt(Synchronization call, Body body) {
+  Result<bool> done = false;
+  PLUMB_TRY(synchronize(call, [&](Synchronization& seen) {
+    done = body();
+    seen.is_done = done.ok() && *done;
+    return done.status();
+  }));
+  return done;
+}
+
+Status Window::close() {
+  return synchronize({Call::free}, [&](auto&) { return team_.agree(settle_for_close()); });
+}
 
 // Open epochs are left as they are, since another rank may yet refuse. Their locks end with the
 // window.
@@ -89,59 +122,88 @@ Status Window::end_in_failure(int rank, const Status& failure) {
   return first;
 }
 
-Status Window::conclude(const Synchronization& call, Status outcome) {
-  if (!outcome.ok()) [[unlikely]]
-    outcome = end_in_failure(call.rank, outcome);
-  if (observer_ != nullptr) observer_->saw(call, outcome);
-  return outcome;
-}
-
 [[gnu::noinline]] Status Window::meet(int rank) {
   EngineLock lock = team_.engine().lock();
   return routes_.meet(rank, lock);
 }
 
 Status Window::issue(const Operation& operation, Ticket* ticket) {
-  return issue_in_epoch(operation, ticket != nullptr, ticket);
+  return issue_in_epoch(operation, ticket != nullptr ? Ending::request : Ending::synchronization,
+                        ticket);
 }
 
 Status Window::issue_and_wait(const Operation& operation) {
   Ticket ticket;
-  PLUMB_TRY(issue_in_epoch(operation, false, &ticket));
+  PLUMB_TRY(issue_in_epoch(operation, Ending::synchronization, &ticket));
   return wait(ticket);
 }
 
-[[gnu::always_inline]] inline Status Window::issue_in_epoch(const Operation& operation,
-                                                            bool has_request, Ticket* ticket) {
+// Programs poll by these.
+Status Window::issue_and_complete(const Operation& operation) {
+  Ticket ticket;
+  PLUMB_TRY(issue_in_epoch(operation, Ending::call, &ticket));
+  return poller_.poll();
+}
+
+[[gnu::always_inline]] inline Status Window::check_epoch(const Operation& operation, bool open,
+                                                         Ending ending) const {
+  if (operation.signal) [[unlikely]] {
+    PLUMB_TRY(signals_.check(*operation.signal));
+    return epochs_.check_signal(operation.rank, open);
+  }
+  return ending == Ending::call
+             ? epochs_.check_atomic(operation.rank, open)
+             : epochs_.check_operation(operation.rank, open, ending == Ending::request);
+}
+
+Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket* ticket) {
   const int rank = operation.rank;
   if (ticket != nullptr) *ticket = {};
   PLUMB_TRY(targets_.check(rank));
   const Target& target = targets_[rank];
   Access access;
+  access.signal = operation.signal.value_or(Signal());
   access.has_request = ticket != nullptr;
   const bool open = target.open.load(std::memory_order_relaxed);
-  PLUMB_TRY(epochs_.check_operation(rank, open, has_request));
+  PLUMB_TRY(check_epoch(operation, open, ending));
   PLUMB_TRY(prepare_access(operation, access));
-  if (access.bytes == 0) return {};
+  const bool has_data = access.bytes != 0;
+  if (!has_data && !access.signal) return {};
 
-  Status outcome = target.is_met() ? Status() : meet(rank);
-  if (outcome.ok()) {
+  // A signal alone needs no route to counters that are mapped.
+  const bool is_met = target.is_met() || (!has_data && target.signals != nullptr);
+  Status outcome = is_met ? Status() : meet(rank);
+  if (outcome.ok() && has_data) {
     outcome =
         place_access(operation, target.extent, regions_ != nullptr, hints_.may_bounce(), access);
   }
-  // Outside an epoch, no later call would complete it.
-  if (outcome.ok()) outcome = carry(rank, target, access, !epochs_.covers(open), ticket);
+  ObservedOperation call{operation, access, ending};
+  if (outcome.ok()) {
+    if (observer_ != nullptr) observer_->begins(call);
+    // Outside an epoch, no later call would complete it.
+    const Result<bool> mapped = has_data
+                                    ? carry(rank, target, access, !epochs_.covers(open), ticket)
+                                    : raise(rank, target, access.signal);
+    call.is_mapped = mapped.ok() && *mapped;
+    if (!mapped.ok()) outcome = mapped.status();
+  }
+  if (ending == Ending::call && outcome.ok()) {
+    complete_stores();
+    outcome = await(*ticket);
+  }
   if (!outcome.ok()) [[unlikely]] {
     outcome = end_in_failure(rank, outcome);
   } else if (access.bounced) {
     Counters::mine().count(Event::bounced);
   }
-  if (observer_ != nullptr) observer_->saw(operation, access, outcome);
+  if (observer_ != nullptr) observer_->saw(call, outcome);
   return outcome;
 }
 
-[[gnu::always_inline]] inline Status Window::carry(int rank, const Target& target, Access& access,
-                                                   bool must_complete, Ticket* ticket) {
+// Returns whether the memory is mapped.
+[[gnu::always_inline]] inline Result<bool> Window::carry(int rank, const Target& target,
+                                                         Access& access, bool must_complete,
+                                                         Ticket* ticket) {
   std::optional<MappedMemory> memory;
   if (regions_ != nullptr) {
     PLUMB_LET(found, regions_->resolve(rank, access));
@@ -153,10 +215,28 @@ Status Window::issue_and_wait(const Operation& operation) {
     memory = MappedMemory{target.mapped, {target.stripes}};
   }
   epochs_.note_operation();
-  if (!memory) return carry_remotely(rank, access, must_complete, ticket);
-  Status carried = mapped_route_.carry(rank, *memory, access);
+  if (!memory) {
+    PLUMB_TRY(carry_remotely(rank, access, must_complete, ticket));
+    return false;
+  }
+  PLUMB_TRY(mapped_route_.carry(rank, *memory, access));
   if (must_complete) complete_stores();
-  return carried;
+  if (access.signal) PLUMB_TRY(raise(rank, target, access.signal));
+  return true;
+}
+
+// Behind all that is under way to the rank. Returns whether that needed no route.
+Result<bool> Window::raise(int rank, const Target& target, const Signal& signal) {
+  epochs_.note_operation();
+  const bool has_route = rank != team_.rank() && target.mapped == nullptr && target.is_met();
+  if (!has_route) {
+    local_->publish_own_accesses();
+    target.signals->raise(signal);
+    return true;
+  }
+  Access alone{.signal = signal};
+  PLUMB_TRY(carry_remotely(rank, alone, false, nullptr));
+  return false;
 }
 
 [[gnu::always_inline]] inline Status Window::carry_remotely(int rank, Access& access,
@@ -180,20 +260,22 @@ Status Window::issue_and_wait(const Operation& operation) {
 Result<bool> Window::test(Ticket ticket) {
   if (!ticket.pending()) return true;
   PLUMB_TRY(targets_.check(ticket.rank));
-  EngineLock lock = team_.engine().lock();
-  Result<bool> done = completion_.test(routes_.find(ticket.rank), ticket, lock);
-  lock.unlock();
-  if (!done.ok() || *done) PLUMB_TRY(conclude({Call::request, ticket.rank}, done.status()));
-  return done;
+  return attempt({Call::request_test, ticket.rank}, [&] {
+    const EngineLock lock = team_.engine().lock();
+    return completion_.test(routes_.find(ticket.rank), ticket, lock);
+  });
 }
 
 Status Window::wait(Ticket ticket) {
   if (!ticket.pending()) return {};
   PLUMB_TRY(targets_.check(ticket.rank));
+  return synchronize({Call::request_wait, ticket.rank}, [&](auto&) { return await(ticket); });
+}
+
+Status Window::await(Ticket ticket) {
+  if (!ticket.pending()) return {};
   EngineLock lock = team_.engine().lock();
-  Status outcome = completion_.wait(routes_.find(ticket.rank), ticket, lock);
-  lock.unlock();
-  return conclude({Call::request, ticket.rank}, std::move(outcome));
+  return completion_.wait(routes_.find(ticket.rank), ticket, lock);
 }
 
 // A flush of that rank, or of all.
@@ -211,77 +293,122 @@ Status Window::finish(std::optional<int> rank, Depth depth) {
 }
 
 Status Window::flush(int rank) {
-  return conclude({Call::flush, rank}, finish(rank, Depth::remote));
+  return synchronize({Call::flush, rank}, [&](auto&) { return finish(rank, Depth::remote); });
 }
 
-Status Window::flush_all() { return conclude({Call::flush_all}, finish({}, Depth::remote)); }
+Status Window::flush_all() {
+  return synchronize({Call::flush_all}, [&](auto&) { return finish({}, Depth::remote); });
+}
 
 Status Window::flush_local(int rank) {
-  return conclude({Call::flush_local, rank}, finish(rank, Depth::local));
+  return synchronize({Call::flush_local, rank}, [&](auto&) { return finish(rank, Depth::local); });
 }
 
 Status Window::flush_local_all() {
-  return conclude({Call::flush_local_all}, finish({}, Depth::local));
+  return synchronize({Call::flush_local_all}, [&](auto&) { return finish({}, Depth::local); });
 }
 
 Status Window::sync() {
-  complete_stores();
-  local_->see_served_updates();
-  return conclude({Call::sync}, poller_.poll());
+  return synchronize({Call::sync}, [&](auto&) {
+    complete_stores();
+    local_->see_served_updates();
+    return poller_.poll();
+  });
 }
 
 Status Window::lock(LockKind kind, int rank, Assertions assertions) {
-  return conclude({Call::lock, rank, assertions, kind},
-                  passive_.lock(kind, rank, assertions, hints_.may_defer_locks()));
+  return synchronize({Call::lock, rank, assertions, kind}, [&](auto&) {
+    return passive_.lock(kind, rank, assertions, hints_.may_defer_locks());
+  });
+}
+
+Result<bool> Window::lock_if_free(LockKind kind, int rank, Assertions assertions) {
+  return attempt({Call::try_lock, rank, assertions, kind}, [&]() -> Result<bool> {
+    PLUMB_LET(acquired, passive_.lock_if_free(kind, rank, assertions));
+    if (!acquired) PLUMB_TRY(poller_.poll());
+    return acquired;
+  });
 }
 
 // Programs poll by whole epochs too.
 Status Window::unlock(int rank) {
-  Status outcome = passive_.unlock(rank);
-  outcome.keep_first(poller_.poll());
-  return conclude({Call::unlock, rank}, std::move(outcome));
+  return synchronize({Call::unlock, rank}, [&](auto&) {
+    Status outcome = passive_.unlock(rank);
+    outcome.keep_first(poller_.poll());
+    return outcome;
+  });
 }
 
 Status Window::lock_all(Assertions assertions) {
-  return conclude({.call = Call::lock_all, .assertions = assertions},
-                  passive_.lock_all(assertions));
+  return synchronize({.call = Call::lock_all, .assertions = assertions},
+                     [&](auto&) { return passive_.lock_all(assertions); });
 }
 
 Status Window::unlock_all() {
-  Status outcome = passive_.unlock_all();
-  outcome.keep_first(poller_.poll());
-  return conclude({Call::unlock_all}, std::move(outcome));
+  return synchronize({Call::unlock_all}, [&](auto&) {
+    Status outcome = passive_.unlock_all();
+    outcome.keep_first(poller_.poll());
+    return outcome;
+  });
 }
 
 Status Window::fence(Assertions assertions) {
-  // The other ranks are in the fence, whatever becomes of the lock.
-  Status outcome = take_deferred_lock();
-  outcome.keep_first(active_.fence(assertions));
-  return conclude({.call = Call::fence, .assertions = assertions}, std::move(outcome));
+  return synchronize({.call = Call::fence, .assertions = assertions}, [&](auto&) {
+    // The other ranks are in the fence, whatever becomes of the lock.
+    Status outcome = take_deferred_lock();
+    outcome.keep_first(active_.fence(assertions));
+    return outcome;
+  });
 }
 
 Status Window::post(std::span<const int> origins, Assertions assertions) {
-  return conclude({.call = Call::post, .assertions = assertions, .group = origins},
-                  active_.post(origins, assertions));
+  return synchronize({.call = Call::post, .assertions = assertions, .group = origins},
+                     [&](auto&) { return active_.post(origins, assertions); });
 }
 
 Status Window::start(std::span<const int> targets, Assertions assertions) {
-  return conclude({.call = Call::start, .assertions = assertions, .group = targets},
-                  active_.start(targets, assertions));
+  return synchronize({.call = Call::start, .assertions = assertions, .group = targets},
+                     [&](auto&) { return active_.start(targets, assertions); });
 }
 
 Status Window::complete() {
-  Status outcome = take_deferred_lock();
-  outcome.keep_first(active_.complete(flavor_ == Flavor::dynamic));
-  return conclude({Call::complete}, std::move(outcome));
+  return synchronize({Call::complete}, [&](auto&) {
+    Status outcome = take_deferred_lock();
+    outcome.keep_first(active_.complete(flavor_ == Flavor::dynamic));
+    return outcome;
+  });
 }
 
-Status Window::wait_exposure() { return conclude({Call::wait}, active_.wait()); }
+Status Window::wait_exposure() {
+  return synchronize({Call::wait}, [&](auto&) { return active_.wait(); });
+}
 
 Result<bool> Window::test_exposure() {
-  Result<bool> done = active_.test();
-  if (!done.ok() || *done) PLUMB_TRY(conclude({Call::wait}, done.status()));
-  return done;
+  return attempt({Call::test}, [&] { return active_.test(); });
+}
+
+Result<std::size_t> Window::wait_for_signals(std::span<const int> counters,
+                                             std::span<const std::int64_t> counts) {
+  std::size_t which = 0;
+  PLUMB_TRY(synchronize({.call = Call::signal_wait, .counters = counters, .counts = counts},
+                        [&](Synchronization& call) -> Status {
+                          PLUMB_LET(arrival, signals_.wait(counters, counts));
+                          which = call.which = arrival.which;
+                          call.count = arrival.count;
+                          return {};
+                        }));
+  return which;
+}
+
+Result<std::int64_t> Window::signal_count(int counter) {
+  std::int64_t count = 0;
+  PLUMB_TRY(synchronize({.call = Call::signal_count, .counters = {&counter, 1}},
+                        [&](Synchronization& call) -> Status {
+                          PLUMB_LET(seen, signals_.count(counter));
+                          count = call.count = seen;
+                          return {};
+                        }));
+  return count;
 }
 
 Status Window::attach(void* base, std::uint64_t bytes) {
@@ -290,14 +417,20 @@ Status Window::attach(void* base, std::uint64_t bytes) {
     return fail(Code::base, "cannot attach {} bytes at NULL", bytes);
   }
   if (bytes != 0) PLUMB_TRY(hints_.check_asserted_alignment(base));
-  PLUMB_LET(overlaps,
-            local_->attach(base, bytes, leniency_.would_tolerate(Violation::overlapping_attach)));
-  if (overlaps) note(Violation::overlapping_attach);
-  return {};
+  const ConstBytes memory(static_cast<const std::byte*>(base), bytes);
+  return synchronize({.call = Call::attach, .memory = memory}, [&](auto&) -> Status {
+    PLUMB_LET(overlaps,
+              local_->attach(base, bytes, leniency_.would_tolerate(Violation::overlapping_attach)));
+    if (overlaps) note(Violation::overlapping_attach);
+    return {};
+  });
 }
 
 Status Window::detach(const void* base) {
-  return flavor_ == Flavor::dynamic ? local_->detach(base) : not_dynamic("detach");
+  if (flavor_ != Flavor::dynamic) return not_dynamic("detach");
+  const ConstBytes memory(static_cast<const std::byte*>(base), 0);
+  return synchronize({.call = Call::detach, .memory = memory},
+                     [&](auto&) { return local_->detach(base); });
 }
 
 Segment Window::own_segment() const {

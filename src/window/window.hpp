@@ -13,6 +13,7 @@
 #include "window/setup/window_hints.hpp"
 #include "window/sync/active_sync.hpp"
 #include "window/sync/passive_sync.hpp"
+#include "window/sync/signal_sync.hpp"
 
 namespace plumb::core {
 
@@ -42,6 +43,8 @@ class Window {
   // any rank and displacement, and null buffers.
   bool try_put(int rank, std::int64_t displacement, const void* source, std::uint64_t bytes);
   bool try_get(int rank, std::int64_t displacement, void* result, std::uint64_t bytes);
+  bool try_put_signal(int rank, std::int64_t displacement, const void* source, std::uint64_t bytes,
+                      const Signal& signal);
   // `count` adjacent elements. `result` is null for a plain accumulate.
   bool try_accumulate(int rank, std::int64_t displacement, const void* source, void* result,
                       std::uint64_t count, Element element, Op op);
@@ -66,6 +69,8 @@ class Window {
   Status issue(const Operation& operation, Ticket* ticket = nullptr);
   // For a front door that passes buffers of its own: returns once the operation has left them.
   Status issue_and_wait(const Operation& operation);
+  // For an atomic that fetches, under a lock: returns once it is complete at both ends.
+  Status issue_and_complete(const Operation& operation);
   // Makes progress, without waiting or calling the host. Tickets are void once the window is
   // closed.
   Result<bool> test(Ticket ticket);
@@ -74,6 +79,7 @@ class Window {
   Status fence(Assertions assertions);
 
   Status lock(LockKind kind, int rank, Assertions assertions);
+  Result<bool> lock_if_free(LockKind kind, int rank, Assertions assertions);
   Status unlock(int rank);
   Status lock_all(Assertions assertions);
   Status unlock_all();
@@ -88,6 +94,11 @@ class Window {
   Status complete();
   Status wait_exposure();
   Result<bool> test_exposure();
+
+  // As in SignalSync. The first gives the place in the lists.
+  Result<std::size_t> wait_for_signals(std::span<const int> counters,
+                                       std::span<const std::int64_t> counts);
+  Result<std::int64_t> signal_count(int counter);
 
   Status attach(void* base, std::uint64_t bytes);
   Status detach(const void* base);
@@ -135,13 +146,20 @@ class Window {
                            std::uint64_t count, Element element, Op op);
 
   Status meet(int rank);
-  Status issue_in_epoch(const Operation& operation, bool has_request, Ticket* ticket);
-  Status carry(int rank, const Target& target, Access& access, bool must_complete, Ticket* ticket);
+  Status check_epoch(const Operation& operation, bool open, Ending ending) const;
+  Status issue_in_epoch(const Operation& operation, Ending ending, Ticket* ticket);
+  Result<bool> carry(int rank, const Target& target, Access& access, bool must_complete,
+                     Ticket* ticket);
+  Result<bool> raise(int rank, const Target& target, const Signal& signal);
+  Status await(Ticket ticket);
   Status carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket);
   Status finish(std::optional<int> rank, Depth depth);
   Status take_deferred_lock();
   Status settle_for_close();
-  Status conclude(const Synchronization& call, Status outcome);
+  template <class Body>
+  Status synchronize(Synchronization call, Body body);
+  template <class Body>
+  Result<bool> attempt(Synchronization call, Body body);
   Status end_in_failure(int rank, const Status& failure);
 
   // The hot paths read these first few.
@@ -161,6 +179,7 @@ class Window {
   Poller poller_;
   PassiveSync passive_;
   ActiveSync active_;
+  SignalSync signals_;
   WindowHints hints_;
 };
 

@@ -26,7 +26,7 @@ enum class MessageKind : std::uint8_t {
   get_accumulate,
   compare_and_swap,  // payload: the new value, then the comparand.
 
-  sync,  // Does nothing; carries kAcknowledge.
+  sync,  // Does nothing but what its flags say.
   lock,  // Unless the reply grants the lock, the sender is queued and gets lock_granted.
   unlock,
   post,         // argument: the sender's rank.
@@ -56,7 +56,9 @@ inline constexpr std::uint8_t kAcknowledge = 1;  // Send an empty reply when thi
 inline constexpr std::uint8_t kScattered = 2;
 inline constexpr std::uint8_t kMayBounce = 4;  // A misaligned atomic target is allowed.
 inline constexpr std::uint8_t kExclusive = 8;  // The kind of lock that is taken or released.
-// Of an operation: try the lock, and do nothing if that fails. The reply has the verdict.
+// Of a put or a sync: the payload ends in a Signal, which is raised unless the record is refused.
+inline constexpr std::uint8_t kSignals = 16;
+// Of an operation or a sync: try the lock, and do nothing if that fails. The reply has the verdict.
 inline constexpr std::uint8_t kLockFirst = 32;
 inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.
 
@@ -136,8 +138,33 @@ inline bool is_framable(const MessageHeader& header) {
   if (header.kind > MessageKind::last) return false;
   if (header.payload_bytes <= kMaxPayloadBytes) return true;
   const bool bulk = header.kind == MessageKind::reply ||
-                    (header.kind == MessageKind::put && !header.has(kScattered));
+                    (header.kind == MessageKind::put && !header.has(kScattered | kSignals));
   return bulk && header.payload_bytes <= kMaxBulkBytes;
+}
+
+// An addition to one of the target's counters. With no amount it is none.
+struct Signal {
+  std::int64_t counter = 0;
+  std::int64_t amount = 0;
+
+  explicit operator bool() const { return amount != 0; }
+};
+
+inline constexpr std::size_t kSignalBytes = 16;
+
+inline void add_signal_to(MessageHeader& header) {
+  header.flags |= kSignals;
+  header.payload_bytes += kSignalBytes;
+}
+
+// These two use the last kSignalBytes of the payload.
+inline void encode_signal(const Signal& signal, Bytes payload) {
+  store_le(payload.last(kSignalBytes).data(), signal.counter);
+  store_le(payload.last(8).data(), signal.amount);
+}
+inline Signal decode_signal(ConstBytes payload) {
+  return {.counter = load_le<std::int64_t>(payload.last(kSignalBytes).data()),
+          .amount = load_le<std::int64_t>(payload.last(8).data())};
 }
 
 // `count` blocks of `block` bytes in the target's window, `stride` bytes apart.

@@ -17,8 +17,7 @@ struct Seen {
 
 class Recorder final : public Observer {
  public:
-  void saw(const Operation& /*operation*/, const Access& /*access*/,
-           const Status& outcome) override {
+  void saw(const ObservedOperation& /*call*/, const Status& outcome) override {
     seen.operations.push_back(outcome.code());
   }
   void saw(const Synchronization& call, const Status& /*outcome*/) override {

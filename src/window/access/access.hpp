@@ -39,6 +39,7 @@ struct Access {
   End result{};                     // Empty if nothing is fetched.
   End target{};
   const void* compare = nullptr;
+  Signal signal{};           // With one, it leaves at once, and may have no bytes.
   bool has_request = false;  // So it leaves at once, and may complete alone.
 
   // Set by place_access().

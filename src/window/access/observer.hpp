@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -11,11 +12,13 @@
 
 namespace plumb::core {
 
-// One call that opens or closes an epoch, completes operations or orders memory.
+// One call that opens or closes an epoch, completes operations, orders memory or changes what the
+// window covers.
 struct Synchronization {
   enum class Call : std::uint8_t {
     fence,
     lock,
+    try_lock,
     unlock,
     lock_all,
     unlock_all,
@@ -27,8 +30,14 @@ struct Synchronization {
     post,
     start,
     complete,
-    wait,     // Also a test that ends the exposure epoch.
-    request,  // A wait or a test that completes a request.
+    wait,
+    test,
+    request_wait,
+    request_test,
+    signal_wait,
+    signal_count,
+    attach,
+    detach,
     free,
   };
   static constexpr int kNoRank = -1;
@@ -37,20 +46,59 @@ struct Synchronization {
   int rank = kNoRank;
   Assertions assertions{};
   LockKind lock_kind = LockKind::shared;
-  std::span<const int> group{};  // Of post and start.
+  std::span<const int> group{};            // Of post and start.
+  std::span<const int> counters{};         // Of signal_wait and signal_count.
+  std::span<const std::int64_t> counts{};  // What signal_wait awaits of each.
+  ConstBytes memory{};                     // Of attach; a detach has only the address.
+
+  // Known when the call ends.
+  bool is_done = true;     // False if a test or a try_lock has found its goal out of reach.
+  std::size_t which = 0;   // The place in `counters` of the one that ended the wait.
+  std::int64_t count = 0;  // What that counter was seen to be.
+};
+
+// How the program learns that an operation is complete.
+enum class Ending : std::uint8_t {
+  synchronization,
+  request,  // Or by a synchronization.
+  call,     // The atomic's own call returns.
+};
+
+// An operation whose own arguments fit together, and that has data to move or a signal.
+struct ObservedOperation {
+  const Operation& operation;
+  const Access& access;
+  Ending ending;
+  bool is_mapped = false;  // Known when the call ends.
+};
+
+// All of it lasts as long as the observer.
+struct ObservedWindow {
+  Team& team;  // The window's own.
+  Flavor flavor;
+  FrontDoor door;
+  Bytes memory;  // This rank's.
+  std::function<Hints()> hints;
 };
 
 // Sees all that the program does with one window, whose hot paths are then off. Called on the
-// program's threads, several at once, as each call ends and with no lock held.
+// program's threads, several at once, with no lock held; `program_call` tells from where.
 class Observer {
  public:
   virtual ~Observer() = default;
 
-  // An operation whose own arguments fit together, and that has data to move.
-  virtual void saw(const Operation& operation, const Access& access, const Status& outcome) = 0;
-  virtual void saw(const Synchronization& call, const Status& outcome) = 0;
+  // As the window's making ends. Collective, and a failure must be one on all ranks.
+  virtual Status opened(const ObservedWindow& /*window*/) { return {}; }
+
+  // Before the call has any effect. An operation has passed the origin's checks by then, so saw()
+  // may come without this.
+  virtual void begins(const ObservedOperation& /*call*/) {}
+  virtual void begins(const Synchronization& /*call*/) {}
+  // As the call ends.
+  virtual void saw(const ObservedOperation& /*call*/, const Status& /*outcome*/) {}
+  virtual void saw(const Synchronization& /*call*/, const Status& /*outcome*/) {}
   // During a call that is carried out although MPI forbids it.
-  virtual void saw(Violation violation) = 0;
+  virtual void saw(Violation /*violation*/) {}
 };
 
 // Called for each new window, with its team. Null leaves the window unobserved.

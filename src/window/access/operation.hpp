@@ -1,13 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "datatype/element.hpp"
 #include "datatype/layout.hpp"
+#include "wire/message.hpp"
 
 namespace plumb::core {
 
 enum class Verb : std::uint8_t { put, get, accumulate, get_accumulate, compare_and_swap };
+
+// Every route has taken a source of up to this many bytes when the call returns. Only the native
+// API promises that.
+inline constexpr std::uint64_t kShortSourceBytes = 64;
 
 // One call of the program. The core checks every field, and keeps the layouts alive for as long as
 // it needs them.
@@ -25,7 +31,8 @@ struct Operation {
   Shape result_shape{};
   const void* compare = nullptr;  // One element.
 
-  const void* call_site = nullptr;  // The program's return address, for the audit.
+  // Of a put: raised once the data is there. If there is none, it follows all earlier operations.
+  std::optional<Signal> signal{};
 };
 
 // The usual call, as the hot paths take it: the same adjacent elements at every end.
@@ -39,6 +46,7 @@ struct PlainOperation {
   const void* source = nullptr;
   void* result = nullptr;
   const void* compare = nullptr;
+  Signal signal{};  // Of a put.
 
   bool sends() const { return verb != Verb::get && op != Op::no_op; }
   bool fetches() const { return verb != Verb::put && verb != Verb::accumulate; }

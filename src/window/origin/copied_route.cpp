@@ -72,15 +72,18 @@ class CopiedRoute::AccessCarrier final : public Copier::Carrier {
   EngineLock& lock_;
 };
 
-CopiedRoute::CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
+CopiedRoute::CopiedRoute(const Team& team, int rank, Sessions& sessions, const Target& target,
                          TransportId transport, ConstBytes key, KeyDirectory* directory)
-    : MessagedRoute(team, rank, session),
+    : MessagedRoute(team, rank, sessions.with(team.peer(rank)),
+                    // Held signals go by message, and a mapped one would overtake them.
+                    team.engine().abilities(transport).copies_at_once ? target.signals : nullptr),
       target_(target),
       transport_(transport),
       abilities_(team.engine().abilities(transport)),
       batches_([this](ConstBytes of) { return open_remote(of); }),
       window_(std::make_shared<CopyBatches::Destination>(key)),
-      help_(team, rank, session, target) {
+      held_(sessions, session(), batches_, team.context()),
+      help_(team, rank, session(), target) {
   if (directory != nullptr) region_keys_.emplace(*directory, team, rank, batches_);
 }
 
@@ -91,9 +94,38 @@ bool CopiedRoute::vouches_for(const Access& access) {
 }
 
 Status CopiedRoute::carry(Access& access, EngineLock& lock) {
+  if (access.signal) [[unlikely]]
+    return carry_with_signal(access, lock);
   if (access.is_atomic() || (access.checked_by_target && !region_keys_) || !prefers_copy(access))
     return MessagedRoute::carry(access, lock);
   return region_keys_ ? carry_to_region(*region_keys_, access, lock) : copy(window_, access, lock);
+}
+
+// One message carries data and signal, if the data is short or only the target can check it.
+// Otherwise the signal follows by itself.
+Status CopiedRoute::carry_with_signal(Access& access, EngineLock& lock) {
+  const Signal signal = access.signal;
+  const auto wait_until = [&](auto done) { return team().wait_for(rank()).until(lock, done); };
+  if (access.checked_by_target) PLUMB_TRY(wait_until([&] { return !held_.holds(signal.counter); }));
+  const bool is_short = access.bytes != 0 && is_short_record(access);
+  if (access.checked_by_target || (is_short && !held_.holds(signal.counter) &&
+                                   (!abilities_.copies_at_once || peer().is_polling()))) {
+    return MessagedRoute::carry(access, lock);
+  }
+  if (access.bytes != 0) {
+    access.signal = {};
+    const Status carried = carry(access, lock);
+    access.signal = signal;
+    PLUMB_TRY(carried);
+  }
+  if (!held_.has_space()) PLUMB_TRY(wait_until([&] { return held_.has_space(); }));
+  if (batches_.newest() == 0 && !held_.holds(signal.counter)) return raise(signal, lock);
+  PLUMB_TRY(check_usable(lock));
+  held_.hold(signal);
+  held_.advance();
+  push(lock);
+  team().progress().wake_watcher(lock);
+  return {};
 }
 
 // Until the key has come, messages carry the data, so no access waits for a registration.
@@ -107,8 +139,11 @@ Status CopiedRoute::carry_to_region(RegionKeys& keys, Access& access, EngineLock
   return status;
 }
 
-// Only what prefers_copy() would leave to messages.
+// Only what carry() would leave to messages.
 bool CopiedRoute::try_send(const ShortRecord& record, const EngineLock& lock) {
+  if (record.signal && !abilities_.copies_at_once) {
+    return !held_.holds_any() && MessagedRoute::try_send(record, lock);
+  }
   return (record.verb() >= Verb::accumulate || short_copies_ == kCopiesBeforeBurst ||
           peer().is_polling()) &&
          MessagedRoute::try_send(record, lock);
@@ -173,6 +208,7 @@ Status CopiedRoute::explain(const Status& failure) const {
 Mark CopiedRoute::mark(Depth depth) const {
   Mark mark = MessagedRoute::mark(depth);
   mark.batch = batches_.newest();
+  mark.signals = held_.newest();
   return mark;
 }
 
@@ -182,15 +218,18 @@ void CopiedRoute::request_completion(const Mark& mark, const EngineLock& lock) {
 }
 
 Result<bool> CopiedRoute::has_reached(const Mark& mark) {
-  if (mark.batch == 0) return MessagedRoute::has_reached(mark);
+  if (mark.batch == 0 && mark.signals == 0) return MessagedRoute::has_reached(mark);
   PLUMB_LET(answered, MessagedRoute::has_reached(mark));
   const Result<bool> settled = batches_.has_settled(mark.batch);
   if (!settled.ok()) return explain(settled.status());
-  return answered && *settled;
+  return answered && *settled && held_.have_arrived(mark.signals);
 }
 
 bool CopiedRoute::try_retire() {
-  if (batches_.newest() != 0 || !MessagedRoute::try_retire()) return false;
+  if (batches_.newest() != 0 || !held_.have_arrived(held_.newest()) ||
+      !MessagedRoute::try_retire()) {
+    return false;
+  }
   short_copies_ = 0;
   return true;
 }
@@ -198,6 +237,7 @@ bool CopiedRoute::try_retire() {
 // A copy cannot be called back, so this waits for it unless the target itself has gone.
 void CopiedRoute::abandon(const Status& why, EngineLock& lock) {
   MessagedRoute::abandon(why, lock);
+  held_.cancel();
   team().wait_for(rank()).despite_failures(
       lock, [this] { return !peer().gone.ok() || batches_.has_drained(); });
 }

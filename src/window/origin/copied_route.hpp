@@ -2,6 +2,7 @@
 
 #include "window/origin/copier.hpp"
 #include "window/origin/copy_batches.hpp"
+#include "window/origin/held_signals.hpp"
 #include "window/origin/helped_copy.hpp"
 #include "window/origin/messaged_route.hpp"
 #include "window/origin/region_keys.hpp"
@@ -15,7 +16,7 @@ class CopiedRoute final : public MessagedRoute {
  public:
   // `key` is that of the whole window. A dynamic window on a fabric has none, and `directory`
   // instead.
-  CopiedRoute(const Team& team, int rank, Session& session, const Target& target,
+  CopiedRoute(const Team& team, int rank, Sessions& sessions, const Target& target,
               TransportId transport, ConstBytes key, KeyDirectory* directory);
 
   bool vouches_for(const Access& access) override;
@@ -32,6 +33,7 @@ class CopiedRoute final : public MessagedRoute {
 
   bool prefers_copy(const Access& access);
   bool joins_burst();
+  Status carry_with_signal(Access& access, EngineLock& lock);
   Status carry_to_region(RegionKeys& keys, Access& access, EngineLock& lock);
   Status copy(const CopyBatches::DestinationPtr& to, Access& access, EngineLock& lock);
   Result<std::unique_ptr<RemoteMemory>> open_remote(ConstBytes key) const;
@@ -44,6 +46,7 @@ class CopiedRoute final : public MessagedRoute {
   CopyBatches batches_;                    // For any other.
   CopyBatches::DestinationPtr window_;
   std::optional<RegionKeys> region_keys_;
+  HeldSignals held_;
   HelpedCopy help_;
   std::uint8_t short_copies_ = 0;  // Since the route was last idle; counted only up to a burst.
 };

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
 #include "transports/transport.hpp"
+#include "window/access/operation.hpp"
 
 namespace plumb::core {
 
@@ -35,7 +38,7 @@ class CopyBatches {
 
   explicit CopyBatches(Opener open_remote) : open_remote_(std::move(open_remote)) {}
 
-  // As RemoteMemory::start.
+  // As RemoteMemory::start, but a short source is the caller's again on return.
   Result<std::size_t> start(const DestinationPtr& to, Direction direction,
                             std::span<const CopyPiece> pieces);
 
@@ -50,10 +53,19 @@ class CopyBatches {
   bool has_drained();
 
  private:
+  // So aligned that every transport takes it, since a piece is as long as its alignment at least.
+  struct alignas(kShortSourceBytes) ShortSource {
+    std::array<std::byte, kShortSourceBytes> bytes;
+  };
+  static constexpr std::size_t kMostShortSources = 1024;  // In one batch.
+
+  Result<std::size_t> start_short_put(RemoteMemory& remote, const CopyPiece& piece);
   void seal();
   bool settle_sealed();
 
   Opener open_remote_;
+  std::list<ShortSource> open_sources_;
+  std::list<ShortSource> sealed_sources_;
   std::vector<DestinationPtr> open_;
   std::vector<DestinationPtr> sealed_;
   std::uint32_t open_number_ = 1;

@@ -2,17 +2,29 @@
 
 namespace plumb::core {
 
-MessagedRoute::MessagedRoute(const Team& team, int rank, Session& session)
-    : Route(rank), team_(team), peer_(team.peer(rank)), session_(session) {
+MessagedRoute::MessagedRoute(const Team& team, int rank, Session& session, SignalCounters* signals)
+    : Route(rank), team_(team), peer_(team.peer(rank)), session_(session), signals_(signals) {
   session_.open_window(team_.context(), refusal_);
 }
 
 MessagedRoute::~MessagedRoute() { session_.close_window(team_.context()); }
 
 Status MessagedRoute::carry(Access& access, EngineLock& lock) {
+  if (access.bytes == 0) return raise(access.signal, lock);
   PLUMB_TRY(send(access, lock));
-  if (access.has_request) push(lock);
+  if (access.has_request || access.signal) push(lock);
   Counters::mine().count(counted_as(access.verb), peer_.message_carrier());
+  return {};
+}
+
+Status MessagedRoute::raise(const Signal& signal, EngineLock& lock) {
+  if (signals_ != nullptr && session_.is_complete(std::max(last_operation_, handed_off_))) {
+    PLUMB_TRY(check_usable(lock));
+    signals_->raise(signal);
+    return {};
+  }
+  PLUMB_TRY(send({.signal = signal}, lock));
+  push(lock);
   return {};
 }
 
@@ -70,6 +82,7 @@ bool MessagedRoute::try_retire() {
 
 bool MessagedRoute::hand_off() {
   last_fetch_ = 0;
+  handed_off_ = std::max(handed_off_, last_operation_);
   return !session_.is_complete(std::exchange(last_operation_, 0));
 }
 

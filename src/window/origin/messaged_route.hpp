@@ -3,13 +3,15 @@
 #include "team/team.hpp"
 #include "window/origin/route.hpp"
 #include "window/origin/session.hpp"
+#include "window/shared/signal_counters.hpp"
 
 namespace plumb::core {
 
 // The route that always works: the target's responder carries each access out.
 class MessagedRoute : public Route {
  public:
-  MessagedRoute(const Team& team, int rank, Session& session);
+  // `signals` are the target's, if this process maps them.
+  MessagedRoute(const Team& team, int rank, Session& session, SignalCounters* signals);
   ~MessagedRoute() override;
 
   Status carry(Access& access, EngineLock& lock) override;
@@ -33,13 +35,17 @@ class MessagedRoute : public Route {
   }
   // Does not count it.
   Status send(const Access& access, EngineLock& lock);
+  // Behind all the messages so far.
+  Status raise(const Signal& signal, EngineLock& lock);
   void push(const EngineLock& lock);
 
  private:
   const Team& team_;
   Peer& peer_;
   Session& session_;
+  SignalCounters* signals_;
   std::uint64_t last_operation_ = 0;  // Numbers in the session.
+  std::uint64_t handed_off_ = 0;
   std::uint64_t last_fetch_ = 0;
   Status refusal_;  // The session puts it here.
   Status failure_;

@@ -15,6 +15,7 @@ struct Mark {
   std::uint64_t sent = 0;      // The messaged operation of this number has left.
   std::uint64_t answered = 0;  // That of this number is answered.
   std::uint32_t batch = 0;     // The copies of this batch are complete; 0 for none.
+  std::uint32_t signals = 0;   // So many of the signals that were held back have arrived.
 };
 
 // Moves checked accesses to one target whose memory this process cannot address, and tells when
@@ -31,7 +32,7 @@ class Route {
   // For a dynamic window: whether the route knows that the access lies in attached memory. If not,
   // it may find out along with the answer to the next record.
   virtual bool vouches_for(const Access& /*access*/) { return false; }
-  // Starts the access and counts it. May wait for room.
+  // Starts the access and counts it. May wait for room. A signal needs no further call to arrive.
   virtual Status carry(Access& access, EngineLock& lock) = 0;
   // The same for a hot path. Does nothing, and returns false, unless the record can go at once.
   virtual bool try_send(const ShortRecord& record, const EngineLock& lock) = 0;

@@ -50,13 +50,13 @@ Status Routes::meet(int rank, EngineLock& lock) {
 Route& Routes::make(int rank, ConstBytes key) {
   Target& target = targets_[rank];
   Peer& peer = team_.peer(rank);
-  Session& session = sessions_.with(peer);
   const bool needs_key = team_.engine().abilities(peer.copier).needs_registration;
   if (peer.copier && (!needs_key || !key.empty() || keys_ != nullptr)) {
-    target.route = std::make_unique<CopiedRoute>(team_, rank, session, target, *peer.copier, key,
+    target.route = std::make_unique<CopiedRoute>(team_, rank, sessions_, target, *peer.copier, key,
                                                  needs_key ? keys_ : nullptr);
   } else {
-    target.route = std::make_unique<MessagedRoute>(team_, rank, session);
+    target.route =
+        std::make_unique<MessagedRoute>(team_, rank, sessions_.with(peer), target.signals);
   }
   return *target.route;
 }

@@ -1,6 +1,7 @@
 #include "window/origin/session.hpp"
 
 #include "kernels/copy.hpp"
+#include "window/origin/held_signals.hpp"
 
 namespace plumb::core {
 namespace {
@@ -23,7 +24,7 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
     const std::uint64_t before = transfer.bytes_done();
     const std::uint64_t least_lent = std::min(batch_bytes(), kMaxPayloadBytes);
     Destination destination = transfer.emit(engine_, peer_, limit, least_lent);
-    budget -= std::min(budget, transfer.bytes_done() - before);
+    budget -= std::clamp<std::uint64_t>(transfer.bytes_done() - before, 1, budget);
     if (transfer.done()) ++sent_;
     if (const std::uint64_t bytes = destination.bytes; bytes != 0) {
       Awaited& awaited = await(sent_, bytes);
@@ -48,7 +49,7 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
   // A target that polls its ring works on these while the program issues more, or flushes.
   const std::size_t backlog = peer_.outbox.backlog();
   const bool early = (first_fetch || backlog >= kEarlyBatchBytes) && peer_.is_polling();
-  if (early || backlog >= batch_bytes()) engine_.push(peer_);
+  if (early || record.signal || backlog >= batch_bytes()) engine_.push(peer_);
 }
 
 void Session::send_or_queue(const Access& access, std::uint64_t context) {
@@ -201,6 +202,15 @@ void Session::handle_fault(const MessageHeader& header, ConstBytes payload) {
   const auto refusal = refusals_.find(header.context);
   WireReader reader(payload);
   if (refusal != refusals_.end()) refusal->second->keep_first(get_status(reader));
+}
+
+bool Sessions::advance_waiting() {
+  bool worked = false;
+  for (HeldSignals* signals : holding_) worked |= signals->advance();
+  std::erase_if(holding_, [](const HeldSignals* signals) { return !signals->holds_any(); });
+  for (Session* session : queued_) worked |= session->advance();
+  std::erase_if(queued_, [](const Session* session) { return !session->has_queue(); });
+  return worked;
 }
 
 }  // namespace plumb::core

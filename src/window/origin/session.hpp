@@ -20,6 +20,8 @@ struct Answer {
   ByteString payload;
 };
 
+class HeldSignals;
+
 // The origin's side of all windows' messages to one peer. Operations are numbered from 1 and leave
 // in that order. The peer handles and answers them in order too, so an answer needs no tag, and it
 // also completes every earlier operation. Under the engine's lock.
@@ -157,18 +159,17 @@ class Sessions {
   }
 
   // As Session::advance, for all.
-  bool advance() { return !queued_.empty() && advance_queued(); }
+  bool advance() { return (!queued_.empty() || !holding_.empty()) && advance_waiting(); }
+
+  // Those that have a signal to submit once its copies are complete.
+  std::vector<HeldSignals*>& holding() { return holding_; }
 
  private:
-  [[gnu::noinline]] bool advance_queued() {
-    bool worked = false;
-    for (Session* session : queued_) worked |= session->advance();
-    std::erase_if(queued_, [](const Session* session) { return !session->has_queue(); });
-    return worked;
-  }
+  [[gnu::noinline]] bool advance_waiting();
 
   Engine& engine_;
   std::vector<Session*> queued_;
+  std::vector<HeldSignals*> holding_;
 };
 
 }  // namespace plumb::core

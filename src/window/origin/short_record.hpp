@@ -18,10 +18,10 @@ inline MessageKind message_kind_of(Verb verb) {
   return static_cast<MessageKind>(kFirst + static_cast<int>(verb));
 }
 
-// For the `bytes` that start `done` bytes into a contiguous target.
+// For the `bytes` that start `done` bytes into a contiguous target. Only a signal has none.
 [[gnu::always_inline]] inline MessageHeader header_of(const Access& access, std::uint64_t context,
                                                       std::uint64_t done, std::uint64_t bytes) {
-  return {.kind = message_kind_of(access.verb),
+  return {.kind = bytes != 0 ? message_kind_of(access.verb) : MessageKind::sync,
           .flags = access.misaligned_target ? kMayBounce : std::uint8_t{0},
           .element = static_cast<std::uint8_t>(access.element),
           .op = static_cast<std::uint8_t>(access.op),
@@ -42,24 +42,26 @@ struct ShortRecord {
   const void* source = nullptr;  // Null if it sends nothing.
   const void* compare = nullptr;
   std::byte* result = nullptr;  // Null if it fetches nothing.
+  Signal signal{};
 
   [[gnu::always_inline]] static ShortRecord of(const Access& access, std::uint64_t context) {
-    return with_comparand({header_of(access, context, 0, access.bytes),
-                           access.sends() ? access.source.first() : nullptr, access.compare,
-                           access.fetches() ? access.result.first() : nullptr});
+    return completed({header_of(access, context, 0, access.bytes),
+                      access.sends() ? access.source.first() : nullptr, access.compare,
+                      access.fetches() ? access.result.first() : nullptr, access.signal});
   }
   [[gnu::always_inline]] static ShortRecord of(const PlainOperation& plain, std::uint64_t context,
                                                std::uint64_t offset, std::uint64_t bytes) {
-    return with_comparand({{.kind = message_kind_of(plain.verb),
-                            .element = static_cast<std::uint8_t>(plain.element),
-                            .op = static_cast<std::uint8_t>(plain.op),
-                            .payload_bytes = plain.sends() ? static_cast<std::uint32_t>(bytes) : 0,
-                            .context = context,
-                            .offset = offset,
-                            .argument = bytes},
-                           plain.sends() ? plain.source : nullptr,
-                           plain.compare,
-                           plain.fetches() ? static_cast<std::byte*>(plain.result) : nullptr});
+    return completed({{.kind = message_kind_of(plain.verb),
+                       .element = static_cast<std::uint8_t>(plain.element),
+                       .op = static_cast<std::uint8_t>(plain.op),
+                       .payload_bytes = plain.sends() ? static_cast<std::uint32_t>(bytes) : 0,
+                       .context = context,
+                       .offset = offset,
+                       .argument = bytes},
+                      plain.sends() ? plain.source : nullptr,
+                      plain.compare,
+                      plain.fetches() ? static_cast<std::byte*>(plain.result) : nullptr,
+                      plain.signal});
   }
 
   std::uint64_t bytes() const { return header.argument; }
@@ -69,6 +71,7 @@ struct ShortRecord {
 
   // `payload` has the length in the header.
   [[gnu::always_inline]] void write_payload(Bytes payload) const {
+    if (signal) encode_signal(signal, payload);
     if (source == nullptr) return;
     copy_bytes(payload.data(), source, bytes());
     if (header.kind == MessageKind::compare_and_swap)
@@ -76,7 +79,8 @@ struct ShortRecord {
   }
 
  private:
-  [[gnu::always_inline]] static ShortRecord with_comparand(ShortRecord record) {
+  [[gnu::always_inline]] static ShortRecord completed(ShortRecord record) {
+    if (record.signal) add_signal_to(record.header);
     if (record.header.kind == MessageKind::compare_and_swap) {
       record.header.op = static_cast<std::uint8_t>(Op::no_op);
       record.header.payload_bytes *= 2;

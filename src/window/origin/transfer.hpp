@@ -30,15 +30,19 @@ class Transfer {
  public:
   Transfer(const Access& access, std::uint64_t context);
 
-  // Keeps the layouts alive, for a transfer that outlasts the program's call.
+  // For a transfer that outlasts the program's call: keeps the layouts alive, and copies a short
+  // source.
   void retain();
 
   // Drops what has not been emitted.
-  void cancel() { done_ = access_.bytes; }
+  void cancel() {
+    done_ = access_.bytes;
+    access_.signal = {};
+  }
 
   bool fetches() const { return access_.fetches(); }
   std::uint64_t context() const { return context_; }
-  bool done() const { return done_ == access_.bytes; }
+  bool done() const { return done_ == access_.bytes && !access_.signal; }
   std::uint64_t bytes_done() const { return done_; }
 
   // Adds the next record to the peer's outbox, which the caller pushes if it holds a loan. The
@@ -55,7 +59,10 @@ class Transfer {
   // Small enough that the target works on one piece while the origin packs the next.
   static constexpr std::uint64_t kPieceBytes = 16 * kKiB;
 
-  Access access_;
+  Destination emit_whole(Engine& engine, Peer& to, const Access& rest);
+  void copy_short_source();
+
+  Access access_;  // Without its signal, once that has been emitted.
   std::uint64_t context_;
   std::uint64_t done_ = 0;
   std::optional<Cursor> source_cursor_;
@@ -63,6 +70,7 @@ class Transfer {
   std::shared_ptr<ShapedResult> shaped_result_;
   LayoutPtr source_layout_;
   LayoutPtr target_layout_;
+  ByteString operands_;  // A short source, and behind it any comparand.
 };
 
 }  // namespace plumb::core

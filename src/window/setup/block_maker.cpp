@@ -30,14 +30,14 @@ Result<NodeBlock> BlockMaker::try_to_make(Alignment most_preferred) {
     if (members_[i] == team_.rank()) granted_ = requests[i].alignment;
     total += proposal.bytes;
   }
-  const Placement placement = place_segments(requests, contiguous_);
+  const Placement placement = place_segments(requests, contiguous_, signals_);
 
   PLUMB_LET(memory, members_.size() == 1 ? Mapping::anonymous(placement.bytes, placement.alignment)
                                          : map_together(total, placement));
   std::vector<NodeBlock::Member> members(proposals_.size());
   for (int i = 0; i < members_.size(); ++i)
     members[i] = {members_[i], placement.segment_offsets[i]};
-  return NodeBlock(std::move(memory), std::move(members), team_.size());
+  return NodeBlock(std::move(memory), std::move(members), team_.size(), signals_);
 }
 
 // The first member makes the file. If it fails, so do the others, and its rank is the lowest.

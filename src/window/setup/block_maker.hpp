@@ -16,8 +16,12 @@ class BlockMaker {
  public:
   // `members`: the ranks that share this rank's block, in the order of `proposals`.
   BlockMaker(Team& team, std::span<const Proposal> proposals, const RankList& members,
-             bool contiguous)
-      : team_(team), proposals_(proposals), members_(members), contiguous_(contiguous) {}
+             bool contiguous, int signals)
+      : team_(team),
+        proposals_(proposals),
+        members_(members),
+        contiguous_(contiguous),
+        signals_(signals) {}
 
   // Collective. Tries the preferred alignments, and less of them while address space is short.
   // `least_fallback` is the Survey's.
@@ -37,6 +41,7 @@ class BlockMaker {
   std::span<const Proposal> proposals_;
   const RankList& members_;
   bool contiguous_;
+  int signals_;
   SharedFile file_;
   bool failed_everywhere_ = false;
   Alignment granted_;

@@ -43,11 +43,11 @@ class WindowBuilder {
 
   Result<WindowResources> build() {
     const Result<Proposal> mine = propose();
-    PLUMB_LET(survey, Survey::take(team_, mine));
+    PLUMB_LET(survey, Survey::take(team_, mine, made_.hints.signals));
     PLUMB_LET(members, find_block_members());
     PLUMB_TRY(gather_proposals(members, *mine));
     const bool contiguous = request_.flavor == Flavor::shared && !survey.all_noncontiguous;
-    BlockMaker maker(team_, proposals_, members, contiguous);
+    BlockMaker maker(team_, proposals_, members, contiguous, made_.hints.signals);
     Result<NodeBlock> block = maker.make(survey.least_fallback);
     if (maker.failed_everywhere()) return block.status();
     PLUMB_TRY(agree_on_access(block.ok() ? open_for_access(std::move(*block)) : block.status(),
@@ -113,6 +113,7 @@ class WindowBuilder {
     Target& target = made_.targets[rank];
     target.extent = {proposal.address, proposal.bytes, proposal.unit};
     target.direct_unit = proposal.unit;
+    target.signals = block.signals(index);
     target.mapper = team_.mapper_of(rank);
     if (allocates(request_.flavor)) {
       target.mapped = block.segment(index);
@@ -163,6 +164,7 @@ class WindowBuilder {
                                                    .dynamic = request_.flavor == Flavor::dynamic,
                                                    .block = &shared,
                                                    .control = &control,
+                                                   .signals = own.signals,
                                                    .words = words,
                                                    .process_stripes = process_stripes_});
     if (!needs_messages()) return {};

@@ -7,8 +7,8 @@
 
 namespace plumb::core {
 
-Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous) {
-  Placement placement{.bytes = NodeBlock::control_offset(requests.size(), requests.size()),
+Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous, int signals) {
+  Placement placement{.bytes = NodeBlock::signals_offset(requests.size(), requests.size(), signals),
                       .alignment = default_alignment(),
                       .segment_offsets = {}};
   for (const SegmentRequest& request : requests) {

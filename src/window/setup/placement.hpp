@@ -24,6 +24,6 @@ struct Placement {
 
 // Each request has passed check_affordable(). Contiguous segments adjoin, and only the first is
 // aligned.
-Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous);
+Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous, int signals);
 
 }  // namespace plumb::core

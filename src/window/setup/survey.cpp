@@ -14,6 +14,8 @@ enum SurveyPlace : std::uint8_t {
   kBytesComplement,
   kUnit,
   kUnitComplement,
+  kSignalCount,
+  kSignalCountComplement,
   kNoncontiguous,
   kFallback,
   kRankWithMemory,
@@ -39,16 +41,23 @@ void enter(const Proposal& proposal, std::uint64_t rank, SurveyValues& values) {
 
 }  // namespace
 
-Result<Survey> Survey::take(Team& team, const Result<Proposal>& mine) {
+Result<Survey> Survey::take(Team& team, const Result<Proposal>& mine, int signals) {
   SurveyValues least{};
   least.fill(kNobody);
   if (mine.ok()) enter(*mine, team.rank(), least);
+  least[kSignalCount] = signals;
+  least[kSignalCountComplement] = ~least[kSignalCount];
   PLUMB_TRY(team.agree_on_least(mine.status(), least));
 
   least.at(place_of(mine->flavor)) = kNobody;
   const std::uint64_t other = *std::min_element(least.begin() + kRankOfFlavor, least.end());
   if (other != kNobody) {
     return fail(Code::flavor, "rank {} is not creating the same flavour of window", other);
+  }
+  if (!if_unanimous(least[kSignalCount], least[kSignalCountComplement])) {
+    return fail(Code::setting,
+                "plumb_signals is {} on one rank and {} on another; give all ranks the same",
+                least[kSignalCount], ~least[kSignalCountComplement]);
   }
   const std::uint64_t with_memory = least[kRankWithMemory];
   return Survey{

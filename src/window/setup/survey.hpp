@@ -12,8 +12,9 @@ namespace plumb::core {
 // What all the ranks' proposals come to. One reduction finds it, so no rank sees those of other
 // nodes.
 struct Survey {
-  // Collective. Fails on all ranks if one has failed, or if their flavours differ.
-  static Result<Survey> take(Team& team, const Result<Proposal>& mine);
+  // Collective. Fails on all ranks if one has failed, or if their flavours or their numbers of
+  // signals differ.
+  static Result<Survey> take(Team& team, const Result<Proposal>& mine, int signals);
 
   CommonExtent common;  // Without the address, which is not known yet.
   bool all_noncontiguous = false;

@@ -18,6 +18,7 @@ struct WindowRequest {
   InfoEntries info{};
   Status refusal{};  // A fault that the front door found; it fails the call on every rank.
   Violations tolerated{};
+  FrontDoor door = FrontDoor::native;
 };
 
 inline bool allocates(Flavor flavor) {

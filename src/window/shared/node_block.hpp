@@ -7,12 +7,13 @@
 
 #include "memory/segment.hpp"
 #include "window/shared/control.hpp"
+#include "window/shared/signal_counters.hpp"
 
 namespace plumb::core {
 
 // The memory that the ranks of one node share for a window, as this process maps it:
 //
-//   | NodeBarrier | Control, PeerWords... for each member | each member's segment |
+//   | NodeBarrier | Control, PeerWords... of each member | their SignalCounters | their segments |
 //
 // Its shape is fixed, so any thread may use it.
 class NodeBlock {
@@ -28,9 +29,18 @@ class NodeBlock {
            index * kLineAlignment.round_up(sizeof(Control) + members * sizeof(PeerWords));
   }
 
+  // The same for its SignalCounters, if each member has `signals` of them.
+  static std::uint64_t signals_offset(std::size_t index, std::size_t members, int signals) {
+    return control_offset(members, members) +
+           index * kLineAlignment.round_up(SignalCounters::bytes_for(signals));
+  }
+
   // The members are in the order of their ranks, and of their segments.
-  NodeBlock(Mapping memory, std::vector<Member> members, std::size_t window_ranks)
-      : memory_(std::move(memory)), members_(std::move(members)), window_ranks_(window_ranks) {}
+  NodeBlock(Mapping memory, std::vector<Member> members, std::size_t window_ranks, int signals)
+      : memory_(std::move(memory)),
+        members_(std::move(members)),
+        window_ranks_(window_ranks),
+        signals_(signals) {}
 
   std::span<const Member> members() const { return members_; }
   std::optional<std::size_t> index_of(int rank) const;
@@ -39,6 +49,12 @@ class NodeBlock {
   NodeBarrier& barrier() const { return word_at<NodeBarrier>(0); }
   Control& control(std::size_t index) const {
     return word_at<Control>(control_offset(index, members_.size()));
+  }
+  int signal_count() const { return signals_; }
+  // Null if there are none.
+  SignalCounters* signals(std::size_t index) const {
+    if (signals_ == 0) return nullptr;
+    return &word_at<SignalCounters>(signals_offset(index, members_.size(), signals_));
   }
   std::byte* segment(std::size_t index) const {
     return memory_.data() + members_[index].segment_offset;
@@ -66,6 +82,7 @@ class NodeBlock {
   Mapping memory_;
   std::vector<Member> members_;
   std::size_t window_ranks_;
+  int signals_;
 };
 
 }  // namespace plumb::core

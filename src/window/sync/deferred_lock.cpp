@@ -16,7 +16,7 @@ Status without_lock(EngineLock& lock, Call call) {
 }  // namespace
 
 bool DeferredLock::try_keep(const Access& access) {
-  if (header_ || access.has_request || !is_short_record(access)) return false;
+  if (header_ || access.has_request || access.signal || !is_short_record(access)) return false;
   const ShortRecord record = ShortRecord::of(access, 0);  // Routes fills in the context.
   payload_.resize(record.header.payload_bytes);
   record.write_payload(payload_);

@@ -27,6 +27,17 @@ Status Epochs::judge_operation(int rank, bool open, bool has_request) const {
   if (has_request && !is_passive()) {
     return fail(Code::sync, "an operation with a request needs a lock or lock_all epoch");
   }
+  return no_epoch_on(rank);
+}
+
+Status Epochs::check_atomic(int rank, bool open) const {
+  if (is_passive() && (open || is_open_to_all())) return {};
+  return fail(Code::sync,
+              "an atomic that returns its value needs a lock; call lock_all, or lock rank {}",
+              rank);
+}
+
+Status Epochs::no_epoch_on(int rank) {
   return fail(
       Code::sync,
       "no epoch is open on rank {}; call fence, lock, lock_all or start before the operation",

@@ -60,6 +60,11 @@ class Epochs {
     const bool allowed = has_request ? is_passive() && (open || is_open_to_all()) : covers(open);
     return allowed ? Status() : judge_operation(rank, open, has_request);
   }
+  // For plumb's own calls, which no leniency covers.
+  Status check_signal(int rank, bool open) const {
+    return covers(open) ? Status() : no_epoch_on(rank);
+  }
+  Status check_atomic(int rank, bool open) const;
   Status check_flush() const {
     return is_passive() || tolerates(Violation::flush_without_lock)
                ? Status()
@@ -70,6 +75,7 @@ class Epochs {
                     bool fence_may_be_open = false) const;
 
  private:
+  static Status no_epoch_on(int rank);
   Status judge_operation(int rank, bool open, bool has_request) const;
 
   std::atomic<Epoch> access_ = Epoch::none;

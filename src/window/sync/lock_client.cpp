@@ -55,6 +55,38 @@ Status LockClient::acquire(int rank, bool exclusive) {
   return {};
 }
 
+// A release by message has no answer, so it may have reached the target and not yet been read.
+Result<bool> LockClient::try_acquire(int rank, bool exclusive) {
+  Control* const control = targets_[rank].control;
+  if (control != nullptr && control->lock.take_if_ungated(exclusive)) return true;
+  EngineLock lock = team_.engine().lock();
+  if (control == nullptr) {
+    PLUMB_TRY(routes_.connect(rank, lock));
+    PLUMB_LET(acquired, try_once(rank, exclusive, lock));
+    if (acquired) return true;
+  } else if (rank == team_.rank()) {
+    team_.progress().poll(lock);
+  }
+  PLUMB_LET(acquired, try_once(rank, exclusive, lock));
+  // A loop of tries is a wait, which must end if a holder does.
+  if (!acquired && Clock::now() - last_look_ >= FailureDetector::interval()) {
+    last_look_ = Clock::now();
+    PLUMB_TRY(watch_holders(rank, lock));
+  }
+  return acquired;
+}
+
+Result<bool> LockClient::try_once(int rank, bool exclusive, EngineLock& lock) {
+  if (Control* control = targets_[rank].control) {
+    return control->lock.try_acquire({.exclusive = exclusive}) == LockWord::Verdict::granted;
+  }
+  const auto flags =
+      static_cast<std::uint8_t>(kLockFirst | kAcknowledge | (exclusive ? kExclusive : 0));
+  const auto answer = routes_.ask(rank, {.kind = MessageKind::sync, .flags = flags});
+  PLUMB_TRY(routes_.await(rank, *answer, lock));
+  return static_cast<LockWord::Verdict>(answer->argument) == LockWord::Verdict::granted;
+}
+
 Status LockClient::acquire_by_message(int rank, bool exclusive) {
   EngineLock lock = team_.engine().lock();
   PLUMB_TRY(routes_.connect(rank, lock));

@@ -9,8 +9,8 @@
 namespace plumb::core {
 
 // Takes and releases the lock words of a window's ranks: by itself where it maps them, and
-// otherwise by message. It has no state; PassiveSync knows what is held. Thread-safe, and called
-// without the engine's lock.
+// otherwise by message. PassiveSync knows what is held. Thread-safe, and called without the
+// engine's lock.
 class LockClient {
  public:
   struct Release {
@@ -28,6 +28,8 @@ class LockClient {
         completion_(completion) {}
 
   Status acquire(int rank, bool exclusive);
+  // Waits for no holder. Returns whether it has the lock.
+  Result<bool> try_acquire(int rank, bool exclusive);
   // A shared lock on every rank of the node block, or after a failure on none.
   Status acquire_block();
 
@@ -39,6 +41,7 @@ class LockClient {
   class HolderWatch;
 
   Status acquire_by_message(int rank, bool exclusive);
+  Result<bool> try_once(int rank, bool exclusive, EngineLock& lock);
   Status watch_holders(int rank, const EngineLock& lock);
   Status contend_for_block(std::size_t refused);
 
@@ -48,6 +51,7 @@ class LockClient {
   LocalTarget& local_;
   Routes& routes_;
   Completion& completion_;
+  Clock::time_point last_look_;  // Of a failed try at the holders. Under the engine's lock.
 };
 
 }  // namespace plumb::core

@@ -64,9 +64,30 @@ Status PassiveSync::begin_lock(LockKind kind, int rank, Assertions assertions, b
       begin_epoch(rank, held_as(exclusive));
     }
   }
+  note_locked(rank);
+  return {};
+}
+
+void PassiveSync::note_locked(int rank) {
   if (epochs_.access() == Epoch::after_fence) epochs_.set_access(Epoch::none);
   if (rank == team_.rank()) local_.see_served_updates();
-  return {};
+}
+
+Result<bool> PassiveSync::lock_if_free(LockKind kind, int rank, Assertions assertions) {
+  PLUMB_TRY(targets_.check(rank));
+  PLUMB_TRY(check_lock(rank));
+  if (assertions.no_check) {
+    PLUMB_TRY(begin_lock(kind, rank, assertions, false));
+    return true;
+  }
+  PLUMB_TRY(take_earlier_lock());
+  const bool exclusive = kind == LockKind::exclusive;
+  const Acquiring acquiring(targets_.words(rank));
+  PLUMB_LET(acquired, client_.try_acquire(rank, exclusive));
+  if (!acquired) return false;
+  begin_epoch(rank, held_as(exclusive));
+  note_locked(rank);
+  return true;
 }
 
 // The epoch ends after a failure too, since a lock that stayed held would block the others.

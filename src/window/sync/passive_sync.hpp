@@ -53,6 +53,8 @@ class PassiveSync {
   bool try_unlock(Target& target);
 
   Status lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
+  // Returns false, and opens no epoch, if the lock is not free.
+  Result<bool> lock_if_free(LockKind kind, int rank, Assertions assertions);
   Status unlock(int rank);
   Status lock_all(Assertions assertions);
   Status unlock_all();
@@ -88,6 +90,7 @@ class PassiveSync {
 
   Status check_lock(int rank) const;
   Status begin_lock(LockKind kind, int rank, Assertions assertions, bool may_defer);
+  void note_locked(int rank);
   Status lock_each(Assertions assertions);
   Status unlock_each();
   Status split_lock_all(int leaving);

@@ -135,9 +135,15 @@ Bytes Responder::answer(Request& request, std::uint64_t bytes, std::uint64_t arg
 
 void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes payload) {
   Request request{from, header, payload, find(header.context)};
-  const Status status = header.has(kLockFirst | kUnlockAfter) && request.window != nullptr
-                            ? serve_with_lock(request)
-                            : serve(request);
+  engine_.note_request();
+  Status status;
+  if (!header.has(kLockFirst | kUnlockAfter | kSignals)) [[likely]] {
+    status = serve(request);
+  } else if (request.window == nullptr) {
+    status = no_such_window();
+  } else {
+    status = header.has(kSignals) ? serve_with_signal(request) : serve_with_lock(request);
+  }
   if (!status.ok()) refuse(from, header, status);
   if (!request.answered && wants_answer(header)) answer(request, 0);
 }
@@ -146,7 +152,7 @@ void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes paylo
 Status Responder::serve_with_lock(Request& request) {
   static_assert(LockWord::Verdict::granted == LockWord::Verdict{});
   const MessageHeader& header = request.header;
-  if (header.kind < MessageKind::put || header.kind > MessageKind::compare_and_swap) {
+  if (header.kind < MessageKind::put || header.kind > MessageKind::sync) {
     return malformed(header, "an operation's flags");
   }
   ServedWindow& window = *request.window;
@@ -164,6 +170,22 @@ Status Responder::serve_with_lock(Request& request) {
   Status status = serve(request);
   if (header.has(kUnlockAfter)) status.keep_first(unlock(request));
   return status;
+}
+
+Status Responder::serve_with_signal(Request& request) {
+  const MessageHeader& header = request.header;
+  if ((header.kind != MessageKind::put && header.kind != MessageKind::sync) ||
+      header.has(kLockFirst | kUnlockAfter) || request.payload.size() < kSignalBytes) {
+    return malformed(header, "no place for a signal");
+  }
+  const Signal signal = decode_signal(request.payload);
+  if (!is_valid(signal, request.window->block->signal_count())) {
+    return malformed(header, "a bad signal");
+  }
+  request.payload = request.payload.first(request.payload.size() - kSignalBytes);
+  if (header.kind == MessageKind::put) PLUMB_TRY(put(request));
+  request.window->signals->raise(signal);
+  return {};
 }
 
 Status Responder::serve(Request& request) {

@@ -43,6 +43,7 @@ class Responder {
   ServedWindow* find(std::uint64_t context);
   Status serve(Request& request);
   Status serve_with_lock(Request& request);
+  Status serve_with_signal(Request& request);
   Status put(Request& request);
   Status get(Request& request);
   Status update(Request& request);

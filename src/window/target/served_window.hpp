@@ -24,6 +24,7 @@ struct ServedWindow {
   bool dynamic = false;
   const NodeBlock* block = nullptr;
   Control* control = nullptr;
+  SignalCounters* signals = nullptr;
   std::shared_ptr<PeerWordTable> words;
   std::shared_ptr<const ProcessStripes> process_stripes;  // If the memory is the program's.
 

@@ -1,0 +1,43 @@
+#include "window/sync/signal_sync.hpp"
+
+namespace plumb::core {
+
+Status SignalSync::check_counter(std::int64_t counter) const {
+  if (counter >= 0 && counter < counters_) return {};
+  return fail(Code::argument,
+              "the window has no signal {}: it has {}, numbered from 0; the info key plumb_signals "
+              "sets how many as the window is made",
+              counter, counters_);
+}
+
+Status SignalSync::check(const Signal& signal) const {
+  PLUMB_TRY(check_counter(signal.counter));
+  if (signal.amount > 0) return {};
+  return fail(Code::argument, "the amount of a signal is {}; it must be at least 1", signal.amount);
+}
+
+// Any member may be the one to signal, and none may end while the window is open.
+Result<SignalSync::Arrival> SignalSync::wait(std::span<const int> counters,
+                                             std::span<const std::int64_t> counts) {
+  if (counters.empty()) return fail(Code::count, "a wait for signals needs at least one");
+  for (const int counter : counters) PLUMB_TRY(check_counter(counter));
+  Arrival arrival;
+  const auto has_arrived = [&](std::uint32_t /*rings*/) {
+    for (arrival.which = 0; arrival.which < counters.size(); ++arrival.which) {
+      arrival.count = own_->count(counters[arrival.which]);
+      if (arrival.count >= counts[arrival.which]) return true;
+    }
+    return false;
+  };
+  PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank).until(own_->bell(), has_arrived));
+  return arrival;
+}
+
+Result<std::int64_t> SignalSync::count(int counter) {
+  PLUMB_TRY(check_counter(counter));
+  team_.progress().poll_if_needed();
+  PLUMB_TRY(poller_.poll());
+  return own_->count(counter);
+}
+
+}  // namespace plumb::core
