@@ -13,6 +13,11 @@ file(RELATIVE_PATH pkgconfig_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
      "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/plumb.pc.in plumb.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/plumb.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+foreach(host IN LISTS PLUMB_MPI_HOSTS)
+  configure_file(cmake/plumb-mpi.pc.in plumb-mpi-${host}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/plumb-mpi-${host}.pc"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()
 
 include(Modulefiles)
 

@@ -25,7 +25,7 @@ def allowed_folders(root: Path) -> dict[str, set[str]]:
     order = folders_in_order(root)
     allowed = {folder: set(order[:index + 1]) for index, folder in enumerate(order)}
     allowed["src/mpi"].remove("src/api")  # The two front doors do not know each other.
-    for folder in ("src/api", "src/tools"):
+    for folder in ("src/api", "src/mpi", "src/tools"):
         allowed[folder].add(PUBLIC)
     allowed[PUBLIC] = {PUBLIC}
     allowed["examples"] = {PUBLIC, "examples"}

@@ -298,6 +298,11 @@ plumb_status plumb_get_accumulate_layout(plumb_window window, int rank, int64_t 
                                          plumb_layout result_layout, plumb_op op,
                                          plumb_request* request);
 
+// As plumb_put_signal().
+plumb_status plumb_put_signal_layout(plumb_window window, int rank, int64_t offset,
+                                     plumb_layout target_layout, const void* source,
+                                     plumb_layout source_layout, int signal, int64_t amount);
+
 // A request that has completed becomes null.
 plumb_status plumb_request_wait(plumb_request* request);
 plumb_status plumb_request_test(plumb_request* request, bool* done);

@@ -5,6 +5,7 @@
 #include <plumb/plumb.h>
 
 #include <plumb/cxx/allocator.hpp>
+#include <plumb/cxx/atomic.hpp>
 #include <plumb/cxx/element.hpp>
 #include <plumb/cxx/epoch.hpp>
 #include <plumb/cxx/error.hpp>
@@ -12,3 +13,5 @@
 #include <plumb/cxx/request.hpp>
 #include <plumb/cxx/team.hpp>
 #include <plumb/cxx/window.hpp>
+
+#undef PLUMB_IN_CALLER

@@ -35,6 +35,23 @@ using namespace plumb::core::api;
   });
 }
 
+[[gnu::noinline]] plumb_status plumb_put_signal_layout(plumb_window window, int rank,
+                                                       int64_t offset, plumb_layout target_layout,
+                                                       const void* source,
+                                                       plumb_layout source_layout, int signal,
+                                                       int64_t amount) {
+  return with(__func__, window, [&](Window& found) -> Status {
+    PLUMB_LET(target, resolve(target_layout, "target"));
+    PLUMB_LET(shape, resolve(source_layout, "source"));
+    return found.issue({.rank = rank,
+                        .displacement = offset,
+                        .target = target,
+                        .source = source,
+                        .source_shape = shape,
+                        .signal = Signal{signal, amount}});
+  });
+}
+
 [[gnu::noinline]] plumb_status plumb_signal(plumb_window window, int rank, int signal,
                                             int64_t amount) {
   return with(__func__, window, [=](Window& found) {

@@ -1,39 +1,7 @@
 include(Hosts.cmake)
+include(FortranModule.cmake)
 
-set(sources
-    adapter.cpp
-    attribute_calls.cpp
-    attributes.cpp
-    completion_calls.cpp
-    constructors.cpp
-    contents.cpp
-    creation_calls.cpp
-    datatypes.cpp
-    device_memory.cpp
-    entry.cpp
-    errors.cpp
-    fortran_calls.cpp
-    host_fallback.cpp
-    host_library.cpp
-    info.cpp
-    large_count_calls.cpp
-    libraries.cpp
-    lifetime_calls.cpp
-    memory_calls.cpp
-    mismatch.cpp
-    ops.cpp
-    predefined.cpp
-    presence.cpp
-    property_calls.cpp
-    requests.cpp
-    sanitizer.cpp
-    spawn_calls.cpp
-    stand_ins.cpp
-    synchronization_calls.cpp
-    teams.cpp
-    transfer.cpp
-    transfer_calls.cpp
-    windows.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 # One adapter for each ABI. It takes the host's headers, but not its library: see host_library.hpp.
@@ -51,11 +19,15 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
   # A call of a few nanoseconds varies by a tenth with where its first instructions fall.
   # Moving arguments in pairs, just after they were stored singly, stalls the processor.
   target_compile_options(${adapter} PRIVATE -falign-functions=64 -fno-tree-slp-vectorize)
+  target_include_directories(${adapter} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                               "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_include_directories(${adapter} INTERFACE "$<BUILD_INTERFACE:${PLUMB_FORTRAN_MODULES}>")
   target_link_libraries(${adapter} PRIVATE plumb_core)
   plumb_use_private_cxx_runtime(${adapter})
   target_link_options(${adapter} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--as-needed")
   set_target_properties(${adapter} PROPERTIES LINK_DEPENDS "${exports}" EXPORT_NAME mpi_${host})
   # The files are short and share long headers, so they compile several times as fast together.
   set_target_properties(${adapter} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_library(plumb::mpi_${host} ALIAS ${adapter})
   install(TARGETS ${adapter} EXPORT plumb-targets)
 endforeach()

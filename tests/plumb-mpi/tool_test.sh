@@ -64,9 +64,9 @@ expect 0 "<libplumb_mpi_$host.so>" "$moved" sh -c 'echo "<$LD_PRELOAD>"'
 expect 125 "libplumb_mpi_$other.so is missing" "$moved" --mpi "$other" true
 expect 125 'move it to a path without' "$(copy_prefix "$scratch/a:b")" true
 
-# The adapter exports only MPI's names, and needs none.
+# The adapter exports only MPI's names and those of <plumb/mpi.h>, and needs none.
 expect 0 ' T PMPI_Put' nm -D "$adapter"
-expect 0 '<>' sh -c 'echo "<$(nm -D --defined-only "$0" | grep -Eiv " (p?mpir?_|__asan_)")>"' "$adapter"
+expect 0 '<>' sh -c 'echo "<$(nm -D --defined-only "$0" | grep -Eiv " (p?mpir?_|plumb_mpi_|__asan_)")>"' "$adapter"
 expect 0 '<>' sh -c 'echo "<$(nm -D --undefined-only "$0" | grep -i mpi)>"' "$adapter"
 
 finish

@@ -78,6 +78,16 @@ concept object_for = std::is_same_v<std::remove_cvref_t<Object>, std::remove_con
 template <class Range, class T>
 concept range_for = std::is_constructible_v<std::span<T>, Range&>;
 
+// std::dynamic_extent, unless the type fixes the length.
+template <class Range>
+inline constexpr std::size_t extent_of = decltype(std::span(std::declval<Range&>()))::extent;
+
+// A computed number, such as an int for a window of doubles. A fraction is never cut off.
+template <class Number, class T>
+concept number_for = std::is_const_v<T> && std::is_arithmetic_v<Number> && !object_for<Number, T> &&
+                     std::is_convertible_v<Number, T> &&
+                     !(std::is_floating_point_v<Number> && std::is_integral_v<T>);
+
 // Local memory, which is const for a source: one object, a contiguous range, or a layout over one.
 template <class T>
 struct buffer {
@@ -87,12 +97,19 @@ struct buffer {
 
   template <object_for<T> Object>
   buffer(Object&& object) : data(std::addressof(object)), count(1) {
-    require_lasting<std::is_lvalue_reference_v<Object>>();
+    require_lasting<std::is_lvalue_reference_v<Object> || is_short_source(1)>();
+  }
+
+  // `converted` lasts until the end of the caller's expression.
+  template <number_for<T> Number, class Converted = value_type>
+  buffer(Number&& number, Converted&& converted = {}) : data(std::addressof(converted)), count(1) {
+    require_lasting<is_short_source(1)>();
+    converted = static_cast<value_type>(number);
   }
 
   template <range_for<T> Range>
   buffer(Range&& range) {
-    require_lasting<std::ranges::borrowed_range<Range>>();
+    require_lasting<std::ranges::borrowed_range<Range> || is_short_source(extent_of<Range>)>();
     const std::span<T> all(range);
     data = all.data();
     count = std::ssize(all);
@@ -112,11 +129,17 @@ struct buffer {
   plumb_layout layout{};  // Null for adjacent elements.
 
  private:
+  // The library has taken these when the call returns.
+  static constexpr bool is_short_source(std::size_t elements) {
+    return std::is_const_v<T> && elements <= PLUMB_SHORT_SOURCE / sizeof(T);
+  }
+
   template <bool Lasting>
   static constexpr void require_lasting() {
-    static_assert(Lasting,
-                  "an operation uses its buffers until it completes, so a buffer cannot be a "
-                  "temporary; give it a name");
+    static_assert(
+        Lasting,
+        "an operation uses its buffers until it completes, so a buffer cannot be a "
+        "temporary, unless it is a source whose type has at most 64 bytes; give it a name");
   }
 };
 

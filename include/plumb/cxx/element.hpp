@@ -44,16 +44,20 @@ using element_table =
                value_index<float>, value_index<double>, value_index<long>, value_index<int>,
                value_index<short>, value_index<long double>>;
 
+// The integer of that size among those that begin with `narrowest`, if there is one.
+constexpr plumb_type integer_of(plumb_type narrowest, std::size_t bytes) {
+  for (unsigned step = 0; step < 4; ++step) {
+    if (bytes == 1U << step) return static_cast<plumb_type>(narrowest + step);
+  }
+  return no_type;
+}
+
 template <class T>
 constexpr plumb_type standard_type() {
   constexpr plumb_type listed = element_table::find<T>();
   if constexpr (listed == no_type && std::is_integral_v<T>) {
     // char and long long, say, are elements by their size and sign.
-    for (unsigned step = 0; step < 4; ++step) {
-      if (sizeof(T) == 1U << step) {
-        return static_cast<plumb_type>((std::is_signed_v<T> ? PLUMB_INT8 : PLUMB_UINT8) + step);
-      }
-    }
+    return integer_of(std::is_signed_v<T> ? PLUMB_INT8 : PLUMB_UINT8, sizeof(T));
   }
   return listed;
 }

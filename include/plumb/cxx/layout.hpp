@@ -73,7 +73,9 @@ class layout {
     using element = typename decltype(std::span(memory))::element_type;
     static_assert(std::is_same_v<std::remove_const_t<element>, T>,
                   "the memory must have the layout's element type");
-    const detail::buffer<element> all(std::forward<Range>(memory));
+    static_assert(std::ranges::borrowed_range<Range>,
+                  "the result refers to the memory, so that cannot be a temporary; give it a name");
+    const detail::buffer<element> all(memory);
     if (start < 0 || start > all.count || reach_.first < -start || reach_.end > all.count - start) {
       throw error(PLUMB_ERR_RANGE, "plumb::layout::over: the layout reaches outside the memory");
     }

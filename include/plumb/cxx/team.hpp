@@ -96,6 +96,25 @@ class team {
     return all;
   }
 
+  // `blocks` is a contiguous range with as many elements for each rank. Returns those that the
+  // ranks have for this one.
+  template <class Data>
+  [[nodiscard]] auto all_to_all(const Data& blocks) const {
+    const auto mine = detail::elements_of(blocks);
+    using element = typename decltype(mine)::value_type;
+    static_assert(!std::is_same_v<element, bool>,
+                  "std::vector<bool> is not contiguous; send a char instead");
+    std::vector<element> all(mine.size());
+    // A length that does not divide is refused as a negative one is, on every rank.
+    const bool divides = std::ssize(mine) % size() == 0;
+    const plumb_status status = plumb_all_to_all(
+        handle_, mine.data(), all.data(), divides ? std::ssize(std::as_bytes(mine)) / size() : -1);
+    if (!divides)
+      throw error(PLUMB_ERR_SIZE, "plumb::team::all_to_all: give as many elements for each rank");
+    check(status);
+    return all;
+  }
+
   // Takes an object or a container by value and returns the result. A span is reduced in place.
   template <class Data, plumb_op Op>
   [[nodiscard]] Data all_reduce(Data data, operation<Op> /*op*/) const {

@@ -6,25 +6,26 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <plumb/cxx/atomic.hpp>
 #include <plumb/cxx/buffer.hpp>
 #include <plumb/cxx/epoch.hpp>
 #include <plumb/cxx/error.hpp>
+#include <plumb/cxx/in_caller.hpp>
 #include <plumb/cxx/request.hpp>
 #include <plumb/cxx/team.hpp>
 #include <span>
 #include <string>
 #include <utility>
 
-// An operation becomes part of its caller, also without optimization, so that the audit and a
-// debugger name the program's line and not this file's.
-#define PLUMB_IN_CALLER [[gnu::always_inline, gnu::artificial]] inline
-
 namespace plumb {
 
 // Owns a window of elements of T, aligned to at least alignof(T). The default one is null.
 //
 // An operation's target is an index, an address in a dynamic window, or layout::at(). Its buffers
-// are each a T, a contiguous range of T, or layout::over(), and must last until it completes.
+// are each a T, a contiguous range of T, or layout::over(), and must last until it completes. But
+// a source of up to 64 bytes is the caller's again at once, so it may be a temporary.
 template <class T>
 class window {
   static_assert((detail::require_transferable<T>(), true));
@@ -155,7 +156,53 @@ class window {
                                  std::addressof(result), element_type<T>));
   }
 
-  // The same with a request, under a lock ---------------------------------------------------------
+  // One element, whose operations return their values. They need a lock on `rank`.
+  atomic_ref<T> atomic(int rank, detail::place<T> at) const { return {handle_, rank, at.offset}; }
+
+  // Signals ---------------------------------------------------------------------------------------
+
+  // Puts, and adds to a counter of `rank` once that data is there.
+  PLUMB_IN_CALLER void put_signal(int rank, target to, source_buffer source, int signal,
+                                  std::int64_t amount = 1) const {
+    if (are_adjacent(to, source)) {
+      check(plumb_put_signal(handle_, rank, to.offset, source.data,
+                             detail::bytes_of<T>(source.count), signal, amount));
+    } else {
+      check(plumb_put_signal_layout(handle_, rank, to.offset, elements_at(to, source.count),
+                                    source.data, source.elements(), signal, amount));
+    }
+  }
+  // Adds to it once all the earlier puts and accumulates to `rank` are there.
+  PLUMB_IN_CALLER void signal(int rank, int signal, std::int64_t amount = 1) const {
+    check(plumb_signal(handle_, rank, signal, amount));
+  }
+
+  // Returns when this rank's counter is at least `count`.
+  PLUMB_IN_CALLER void signal_wait(int signal, std::int64_t count) const {
+    check(plumb_signal_wait(handle_, signal, count));
+  }
+  // The same for the first of several. Returns its index in the lists.
+  PLUMB_IN_CALLER int signal_wait_any(std::span<const int> signals,
+                                      std::span<const std::int64_t> counts) const {
+    if (signals.size() != counts.size() || !std::in_range<int>(signals.size())) {
+      throw error(PLUMB_ERR_SIZE, "plumb::window::signal_wait_any: give as many counts as signals");
+    }
+    int which = 0;
+    check(plumb_signal_wait_any(handle_, signals.data(), counts.data(),
+                                static_cast<int>(signals.size()), &which));
+    return which;
+  }
+  PLUMB_IN_CALLER int signal_wait_any(std::initializer_list<int> signals,
+                                      std::initializer_list<std::int64_t> counts) const {
+    return signal_wait_any(std::span(signals), std::span(counts));
+  }
+  PLUMB_IN_CALLER std::int64_t signal_count(int signal) const {
+    std::int64_t count = 0;
+    check(plumb_signal_count(handle_, signal, &count));
+    return count;
+  }
+
+  // Operations with a request, under a lock -------------------------------------------------------
 
   PLUMB_IN_CALLER request rput(int rank, target to, source_buffer source) const {
     plumb_request started{};
@@ -203,6 +250,13 @@ class window {
     check(plumb_lock(handle_, rank, PLUMB_SHARED, assertions));
     return {handle_, epoch::kind::lock, rank};
   }
+  // These wait for no holder, and give no epoch if there is one.
+  [[nodiscard]] std::optional<epoch> try_lock(int rank, int assertions = 0) const {
+    return locked_if_free(rank, PLUMB_EXCLUSIVE, assertions);
+  }
+  [[nodiscard]] std::optional<epoch> try_lock_shared(int rank, int assertions = 0) const {
+    return locked_if_free(rank, PLUMB_SHARED, assertions);
+  }
   epoch lock_all(int assertions = 0) const {
     check(plumb_lock_all(handle_, assertions));
     return {handle_, epoch::kind::lock_all};
@@ -233,6 +287,13 @@ class window {
                          &base, &made.handle_));
     made.local_ = {static_cast<T*>(base), static_cast<std::size_t>(count)};
     return made;
+  }
+
+  std::optional<epoch> locked_if_free(int rank, plumb_lock_kind kind, int assertions) const {
+    bool acquired = false;
+    check(plumb_try_lock(handle_, rank, kind, assertions, &acquired));
+    if (!acquired) return std::nullopt;
+    return epoch(handle_, epoch::kind::lock, rank);
   }
 
   static std::string promising_alignment(const std::string& info) {
@@ -285,5 +346,3 @@ class window {
 };
 
 }  // namespace plumb
-
-#undef PLUMB_IN_CALLER

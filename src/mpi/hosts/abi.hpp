@@ -38,6 +38,9 @@ class StandardAbi {
 
   static constexpr int kFortranKeyOffset = 0;
   static MPI_Win window_from_fortran(MPI_Fint handle) { return PLUMB_HOST(Win_fromint)(handle); }
+  static MPI_Datatype type_from_fortran(MPI_Fint handle) {
+    return PLUMB_HOST(Type_fromint)(handle);
+  }
 
  private:
   AddedCodes added_codes_;

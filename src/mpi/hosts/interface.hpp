@@ -38,6 +38,7 @@ concept HostAbi = requires(T abi, bool (*exports)(const char* symbol), ProgressH
   // For the Fortran entry points: a predefined attribute's key in Fortran less its key in C.
   { T::kFortranKeyOffset } -> std::convertible_to<int>;
   { T::window_from_fortran(fortran_handle) } -> std::same_as<MPI_Win>;
+  { T::type_from_fortran(fortran_handle) } -> std::same_as<MPI_Datatype>;
 };
 
 }  // namespace plumb::mpi

@@ -58,6 +58,7 @@ class Mpich {
 
   static constexpr int kFortranKeyOffset = 1;
   static MPI_Win window_from_fortran(MPI_Fint handle) { return MPI_Win_f2c(handle); }
+  static MPI_Datatype type_from_fortran(MPI_Fint handle) { return MPI_Type_f2c(handle); }
 
  private:
   // From version 5's mpi.h. The adapter may have been built against an older one.

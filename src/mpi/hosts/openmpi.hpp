@@ -65,6 +65,7 @@ class OpenMpi {
 
   static constexpr int kFortranKeyOffset = 0;
   static MPI_Win window_from_fortran(MPI_Fint handle) { return PLUMB_HOST(Win_f2c)(handle); }
+  static MPI_Datatype type_from_fortran(MPI_Fint handle) { return PLUMB_HOST(Type_f2c)(handle); }
 
  private:
   // Another version may give an internal function other arguments.
