@@ -13,6 +13,9 @@ else()
   find_package(fmt REQUIRED)
 endif()
 
+# It is all headers, so they too serve any target.
+find_path(PLUMB_JSON_HEADERS nlohmann/json.hpp REQUIRED)
+
 # For src/cxx_runtime. A sanitizer must see every `new`, and its own library needs libstdc++ anyway.
 # A cross build has no adapter.
 include(CheckCXXSymbolExists)

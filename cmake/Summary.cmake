@@ -19,6 +19,7 @@ if(PLUMB_BUILD_TOOLS)
 endif()
 plumb_summarize(libstdc++.a "adapters that load no C++ runtime" libstdc++-dev
                 PLUMB_HAVE_STATIC_LIBSTDCXX)
+plumb_summarize(libdw "file and line in reports" libdw-dev PLUMB_LIBDW_HEADERS)
 plumb_summarize(PMIx "starting under Open MPI's mpirun" libpmix-dev PMIX_FOUND)
 plumb_summarize(libfabric "the ofi transport" libfabric-dev TARGET plumb_ofi)
 plumb_summarize(UCX "the ucx transport" libucx-dev TARGET plumb_ucx)

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034  # The scripts that source this file use the lists.
 
 build_packages=(cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev)
-demo_packages=("${build_packages[@]}" libhwloc-dev libopenmpi-dev openmpi-bin python3)
+demo_packages=("${build_packages[@]}" libdw-dev libhwloc-dev libopenmpi-dev openmpi-bin python3)
 suite_packages=(
   "${demo_packages[@]}" libpmix-dev libfabric-dev libucx-dev libmpich-dev mpich
   libgtest-dev libgmock-dev librapidcheck-dev uidmap

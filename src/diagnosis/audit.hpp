@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/alignment.hpp"
+#include "diagnosis/place.hpp"
 
 // PLUMB_AUDIT: collects findings by call site, for the report at exit. Callers check the setting.
 // All the views must outlive the process's exit handlers: pass literals or table entries.
@@ -13,7 +14,7 @@
 namespace plumb::core {
 
 struct Misalignment {
-  const void* call_site;       // The return address of the user's call.
+  PlaceId call_site;
   std::string_view operation;  // "put", "accumulate", ...
   std::string_view buffer;     // "origin", "result", "compare" or "target".
   std::string_view element;
@@ -25,7 +26,7 @@ void audit(const Misalignment& finding);
 
 // A put or get whose two ends name different element types.
 struct TypeMismatch {
-  const void* call_site;
+  PlaceId call_site;
   std::string_view operation;
   std::string_view origin_element;
   std::string_view target_element;

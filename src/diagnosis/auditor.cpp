@@ -1,6 +1,5 @@
 #include "diagnosis/auditor.hpp"
 
-#include "base/program_call.hpp"
 #include "diagnosis/audit.hpp"
 
 namespace plumb::core {
@@ -8,7 +7,6 @@ namespace plumb::core {
 void Auditor::saw(const ObservedOperation& call, const Status& outcome) {
   const Access& access = call.access;
   if (access.bytes == 0 || (!outcome.ok() && outcome.code() != Code::alignment)) return;
-  const void* const site = program_call.return_address;
   const std::string_view verb = name_of(access.verb);
   const auto note = [&](std::string_view buffer, const End& end, Alignment found) {
     const std::optional<Element> element =
@@ -17,7 +15,7 @@ void Auditor::saw(const ObservedOperation& call, const Status& outcome) {
     if (!element || (info_of(*element).padded && !access.is_atomic())) return;
     const ElementInfo& info = info_of(*element);
     if (found >= info.alignment) return;
-    audit(Misalignment{site, verb, buffer, info.name, found, info.alignment,
+    audit(Misalignment{current_place(), verb, buffer, info.name, found, info.alignment,
                        access.bounced ? access.bytes : 0});
   };
   note("origin", access.source, access.source.alignment());
@@ -29,7 +27,8 @@ void Auditor::saw(const ObservedOperation& call, const Status& outcome) {
 
   const Shape origin = access.local().shape;
   if (origin.layout->element() != access.target.shape.layout->element()) {
-    audit(TypeMismatch{site, verb, element_name(origin), element_name(access.target.shape)});
+    audit(TypeMismatch{current_place(), verb, element_name(origin),
+                       element_name(access.target.shape)});
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 TEST(Audit, MergesByCallSiteAndPutsTheMostFrequentFirst) {
   const auto misaligned = [](std::uintptr_t site, std::string_view buffer, std::uint64_t address) {
-    audit(Misalignment{pointer_to(site), "accumulate", buffer, "double",
+    audit(Misalignment{place_of_instruction(pointer_to(site)), "accumulate", buffer, "double",
                        Alignment::found_in(address), Alignment::exactly<8>(), 80});
   };
   misaligned(0x10, "target", 4);
@@ -17,8 +17,8 @@ TEST(Audit, MergesByCallSiteAndPutsTheMostFrequentFirst) {
   misaligned(0x20, "origin", 4);
   other.join();
   misaligned(0x20, "origin", 4);
-  audit(TypeMismatch{pointer_to(0x30), "put", "int64", "double"});
-  audit(TypeMismatch{pointer_to(0x30), "put", "int64", "double"});
+  audit(TypeMismatch{place_of_instruction(pointer_to(0x30)), "put", "int64", "double"});
+  audit(TypeMismatch{place_of_instruction(pointer_to(0x30)), "put", "int64", "double"});
 
   const std::vector<std::string> expected{
       "plumb audit: rank 3: accumulate at 0x20: origin (double) is aligned to 2, needs 8; 3 calls, "

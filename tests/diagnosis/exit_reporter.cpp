@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/counters.hpp"
+#include "base/program_call.hpp"
 #include "diagnosis/audit.hpp"
 #include "diagnosis/exit_report.hpp"
 
@@ -14,8 +15,9 @@ namespace {
 
 [[gnu::noinline]] void misaligned_put() {
   Counters::mine().count(Counted::put, TransportId::shm);
-  audit(Misalignment{__builtin_return_address(0), "put", "origin", "byte", Alignment(),
-                     Alignment::exactly<8>(), 24});
+  note_call_site();
+  audit(Misalignment{current_place(), "put", "origin", "byte", Alignment(), Alignment::exactly<8>(),
+                     24});
 }
 
 }  // namespace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <dlfcn.h>
+
+namespace plumb::core {
+
+// Returns whether `library`, which is as for dlsym(), has the function.
+template <class Function>
+bool find_function(void* library, const char* name, Function*& into) {
+  into = reinterpret_cast<Function*>(::dlsym(library, name));
+  return into != nullptr;
+}
+
+}  // namespace plumb::core
