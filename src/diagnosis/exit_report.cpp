@@ -44,4 +44,6 @@ void report_at_exit(int rank) {
   });
 }
 
+Status end_job(Team& world) { return world.barrier(); }
+
 }  // namespace plumb::core

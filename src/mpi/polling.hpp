@@ -19,7 +19,8 @@ inline void pause_or_yield(core::Backoff& backoff) {
 // Waits for a request of the host, and calls `meanwhile` after each poll. MPICH's blocking calls
 // never yield, which costs time slices if ranks share a core.
 template <class Meanwhile>
-Status poll_until_complete(MPI_Request request, Meanwhile meanwhile) {
+Status poll_until_complete(MPI_Request request, Meanwhile meanwhile,
+                           MPI_Comm /*comm*/ = MPI_COMM_NULL) {
   for (core::Backoff backoff;; pause_or_yield(backoff)) {
     int done = 0;
     PLUMB_TRY(PLUMB_HOST(Test).checked(&request, &done, MPI_STATUS_IGNORE));
