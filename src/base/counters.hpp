@@ -40,6 +40,12 @@ class alignas(kLineBytes) Counters {
     add(events_[static_cast<std::size_t>(event)], times);
   }
 
+  // What this thread has counted.
+  std::uint64_t counted(Counted kind, TransportId carrier) const {
+    return operations_[static_cast<std::size_t>(kind)][index_of(carrier)].load(
+        std::memory_order_relaxed);
+  }
+
   // Sums over all threads, ended ones too.
   static std::uint64_t total(Counted kind);
   static std::uint64_t total(TransportId carrier);

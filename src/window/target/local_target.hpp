@@ -20,6 +20,7 @@ class LocalTarget {
   void register_memory(TransportId transport);
 
   const MappedMemory& memory() const { return served_.memory; }
+  const ServedWindow& served(const EngineLock& /*lock*/) const { return served_; }
 
   // As RegionTable::attach.
   Result<bool> attach(void* base, std::uint64_t bytes, bool may_overlap);
