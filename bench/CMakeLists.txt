@@ -11,8 +11,8 @@ if(NOT PLUMB_MPI_HOSTS)
 endif()
 
 list(GET PLUMB_MPI_HOSTS 0 first_host)
-add_library(rma_bench OBJECT direct/cases.c no_rma.c rma/main.c rma/operations.c
-                             rma/resources.c rma/trial.c)
+file(GLOB rma_sources CONFIGURE_DEPENDS rma/*.c)
+add_library(rma_bench OBJECT direct/cases.c no_rma.c ${rma_sources})
 target_link_libraries(rma_bench PRIVATE plumb_host_${first_host})
 set_target_properties(rma_bench PROPERTIES UNITY_BUILD OFF)  # They are parts of four programs.
 foreach(fabric IN ITEMS ofi ucx)
@@ -24,8 +24,9 @@ endforeach()
 # packets.py runs in an emulator, where compiling would take long.
 if(openmpi IN_LIST PLUMB_MPI_HOSTS)
   find_package(Threads REQUIRED)
-  add_executable(rma_bench_openmpi rma/main.c rma/operations.c rma/resources.c rma/trial.c)
-  target_link_libraries(rma_bench_openmpi PRIVATE plumb_host_openmpi Threads::Threads)
+  add_executable(rma_bench_openmpi ${rma_sources})
+  target_link_libraries(rma_bench_openmpi PRIVATE plumb_host_openmpi Threads::Threads
+                                                  ${CMAKE_DL_LIBS})
   set_target_properties(rma_bench_openmpi PROPERTIES
                         UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 endif()

@@ -20,11 +20,14 @@ class Column:
 
 COLUMNS = {
     "allocated": Column("Allocated", "allocated"),
+    "shared": Column("Shared", "shared"),
     "created": Column("Created", "created"),
     # Open MPI 5 serves allocated windows from shared memory whatever the transport.
     "tcp": Column("TCP", "created", "tcp"),
     "alloc-mem": Column("Created on Alloc_mem", "alloc-mem"),
     "dynamic": Column("Dynamic on Alloc_mem", "dynamic"),
+    "mapped": Column("Own memory, mapped", "created"),
+    "dynamic-malloc": Column("Dynamic on malloc", "dynamic-malloc"),
     "ofi": Column("libfabric", "created", "ofi"),
     "ucx": Column("UCX", "created", "ucx"),
 }
@@ -113,13 +116,16 @@ class Contender:
             tcp = OPEN_MPI_TCP if open_mpi else {}
             return {"PLUMB_TRANSPORTS": f"{transport},self",
                     **(FABRICS[column].settings if column in FABRICS else tcp)}
+        if column == "mapped":
+            return {"PLUMB_MAP_OWN_MEMORY": "1"} if self.plumb else None
         if self.plumb:
             return {}
         if self.fabric or column in FABRICS:
             return FABRICS[column].settings if column == self.fabric else None
         if self.component:
-            return {"OMPI_MCA_osc": self.component} if column == "created" else None
-        if column == "allocated" and open_mpi:
+            on_malloc = column in ("created", "dynamic-malloc")
+            return {"OMPI_MCA_osc": self.component} if on_malloc else None
+        if column in ("allocated", "shared") and open_mpi:
             return {"OMPI_MCA_osc": "sm"}
         if column == "tcp" and open_mpi:
             return {"OMPI_MCA_osc": "pt2pt" if self.mpi.major < 5 else "rdma", **OPEN_MPI_TCP}

@@ -26,6 +26,8 @@ ENVIRONMENT = {
                      "FI_SOCKETS_IFACE"], "lo"),
     **dict.fromkeys(["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
                      "OPENBLAS_NUM_THREADS", "PLUMB_STATS"], "1"),
+    # Open MPI would wait a second or two before it ends the rest of a job that has crashed.
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 
 
@@ -73,7 +75,7 @@ class Runner:
     def program(self, contender: Contender) -> Path:
         """The benchmark for this contender, compiled at its first use."""
         bench = ROOT / "bench"
-        name, sources, libraries = "rma-bench", sorted(bench.glob("rma/*.c")), []
+        name, sources, libraries = "rma-bench", sorted(bench.glob("rma/*.c")), ["-ldl"]
         if contender.fabric:
             name, libraries = f"direct-{contender.fabric}", FABRICS[contender.fabric].libraries
             sources = [bench / source for source in ("rma/main.c", "rma/trial.c", "direct/cases.c",
@@ -144,6 +146,8 @@ class Runner:
                 self.results.record(contender, probe, float(figures[probe.case]))
             elif f"wrong {probe.case}" in lines:
                 self.results.fail(contender, probe, "wrong data")
+            elif f"unsupported {probe.case}" in lines:
+                self.results.fail(contender, probe, "not supported")
             else:
                 self.results.fail(contender, probe, reason)
                 if "started" in lines:

@@ -35,6 +35,8 @@ def machine() -> str:
 def cells_of(verdict: Verdict) -> list[str]:
     target = verdict.target
     rival = verdict.rival.name if verdict.rival and target.against is not Against.ITSELF else ""
+    if verdict.share is not None:
+        rival += f", {verdict.share:.0%} communicating"
     if target.is_ratio:
         digits = 4 if target.goal < 0.1 else 2
         score = "" if verdict.score is None else f"{verdict.score:.{digits}f}"
@@ -52,10 +54,13 @@ def aligned_table(rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
 
 
-def as_markdown(verdicts: list[Verdict], results: Results) -> str:
+def as_markdown(verdicts: list[Verdict], results: Results, above: float | None = None) -> str:
+    """With `above`, the tables leave out the results that are no higher."""
     header = ["Case", "plumb", "Against", "Peer", "Result", "Target", "Verdict"]
     parts = [f"Measured on {machine()}."]
-    for (own, column), group in groupby(verdicts, lambda each: (each.own, each.target.column)):
+    listed = [verdict for verdict in verdicts
+              if above is None or verdict.score is None or verdict.score > above]
+    for (own, column), group in groupby(listed, lambda each: (each.own, each.target.column)):
         parts += [f"### {COLUMNS[column].title}: {own.name}",
                   aligned_table([header, *map(cells_of, group)])]
     if results.failures:
@@ -77,6 +82,7 @@ def as_json(verdicts: list[Verdict], results: Results) -> str:
                      "unit": verdict.target.unit, "plumb": verdict.figure,
                      "peer": verdict.rival.name if verdict.rival else None,
                      "against": verdict.rival_figure, "result": verdict.score,
+                     "communicating": verdict.share,
                      "target": verdict.target.goal, "verdict": verdict.word}
                     for verdict in verdicts],
         "figures": [{"contender": contender.name, **asdict(probe), "figure": figure}

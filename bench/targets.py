@@ -40,6 +40,33 @@ OPERATIONS: list[tuple[str, str, str, tuple[float | None, ...]]] = [
     ("counter", "fetch-and-add by both ranks on one counter", "counter", (1, 1, 1)),
 ]
 MAIN_COLUMNS = ("allocated", "created", "tcp")
+
+# By row, for created windows whose memory plumb maps, against the peers' created windows.
+MAPPED_GOALS = {"put": 0.05, "get": 0.05, "fetch-add": 0.05, "cas": 0.05, "burst": 0.1, "lock": 0.1,
+                "strided": 0.3, "sum": 0.3, "put-1m": 0.6}
+
+# Name, title, plumb's case, the peers' case, and the targets of the main columns.
+HANDOVERS = [
+    ("flag", "hand 256 B to and fro by the flag idiom", "flag", "flag", (1, 1, 1)),
+    ("signal", "signalled puts, against the flag idiom", "signal", "flag", (0.7, 0.5, 0.4)),
+    ("signal-send", "signalled puts, against send and receive", "signal", "send", (1, 1, 1)),
+]
+
+# Name and case, title, and the target on allocated windows.
+PROGRAMS = [
+    ("stencil", "halo stencil, a step on 3 rows of 512 per rank", 0.85),
+    ("transpose", "transpose of 48 x 48 doubles", 0.85),
+    ("table", "hash table, 512 inserts and look-ups per rank", 0.7),
+    ("queue", "work-stealing queue, 512 tasks per rank", 0.7),
+]
+
+# Names for several rows at once.
+GROUPS = {
+    "operations": [row for row, *_ in OPERATIONS],
+    "handover": [row for row, *_ in HANDOVERS],
+    "programs": [row for row, *_ in PROGRAMS],
+}
+
 COPY_OFFSETS = (0, 1, 3, 8, 31, 32, 2049)
 
 
@@ -63,6 +90,7 @@ class Target:
     excess: bool = False  # The goal bounds the difference from the reference, not the ratio.
     unit: str = "s"
     slack: float = 1
+    compute: Probe | None = None  # The reference without its communication.
 
     @property
     def column(self) -> str:
@@ -85,8 +113,8 @@ class Target:
     def needs(self, contenders: list[Contender]) -> Iterator[tuple[Contender, Probe]]:
         for own in (contender for contender in contenders if contender.plumb):
             yield from ((own, probe) for probe in self.probes)
-            if self.reference is not None:
-                yield from ((rival, self.reference) for rival in self.rivals(own, contenders))
+            for rival in self.rivals(own, contenders):
+                yield from ((rival, probe) for probe in (self.reference, self.compute) if probe)
 
 
 @dataclass(frozen=True)
@@ -98,6 +126,7 @@ class Verdict:
     rival: Contender | None = None
     rival_figure: float | None = None
     score: float | None = None  # What the goal bounds.
+    share: float | None = None  # Of the rival's time, that which it spends communicating.
 
 
 def judge(target: Target, own: Contender, contenders: list[Contender], results: Results) -> Verdict:
@@ -105,7 +134,7 @@ def judge(target: Target, own: Contender, contenders: list[Contender], results: 
         if (own, probe) in results.failures:
             return Verdict(target, own, f"FAILED: {results.failures[own, probe]}")
     score = figure = target.combine([results.figures[own, probe] for probe in target.probes])
-    rival = rival_figure = None
+    rival = rival_figure = share = None
     if target.reference is not None:
         finishers = {peer: results.figures[peer, target.reference]
                      for peer in target.rivals(own, contenders)
@@ -114,8 +143,10 @@ def judge(target: Target, own: Contender, contenders: list[Contender], results: 
             return Verdict(target, own, "no peer", figure)
         rival, rival_figure = min(finishers.items(), key=lambda finisher: finisher[1])
         score = figure - rival_figure if target.excess else figure / rival_figure
+        if target.compute is not None and (rival, target.compute) in results.figures:
+            share = 1 - results.figures[rival, target.compute] / rival_figure
     word = "met" if score <= target.goal * target.slack else "MISSED"
-    return Verdict(target, own, word, figure, rival, rival_figure, score)
+    return Verdict(target, own, word, figure, rival, rival_figure, score, share)
 
 
 def race(row: str, title: str, probe: Probe, goal: float = 1) -> Target:
@@ -137,22 +168,46 @@ def operation_targets() -> Iterator[Target]:
             if goal is not None and row != "allocate":
                 allocated = race(row, title, Probe("allocated", case), goal)
                 yield replace(allocated, probes=[Probe(column, case)])
+    for row, title, case, _ in OPERATIONS:
+        if row in MAPPED_GOALS:
+            created = race(row, title, Probe("created", case), MAPPED_GOALS[row])
+            yield replace(created, probes=[Probe("mapped", case)])
     for column in FABRICS:
         for row, title, case, _ in OPERATIONS:
             if row in ("put", "get", "put-1m", "get-1m"):
                 yield race(row, title, Probe(column, case), 1.1)
 
 
+def handover_targets() -> Iterator[Target]:
+    for index, column in enumerate(MAIN_COLUMNS):
+        for row, title, case, peers_case, goals in HANDOVERS:
+            peers = race(row, title, Probe(column, peers_case), goals[index])
+            yield replace(peers, probes=[Probe(column, case)])
+
+
+def program_targets() -> Iterator[Target]:
+    for case, title, goal in PROGRAMS:
+        yield replace(race(case, title, Probe("allocated", case), goal),
+                      compute=Probe("allocated", f"{case}-compute"))
+    # The host runs NWChem with its defaults, as the created column does.
+    nwchem = race("nwchem", "NWChem, DFT and CCSD of water",
+                  Probe("created", "nwchem", apart="nwchem"), 0.8)
+    yield replace(nwchem, against=Against.HOST)
+
+
 def other_targets() -> Iterator[Target]:
+    # The target waits inside MPI, so its core is free to take a part of the copy.
+    for operation in ("put", "get"):
+        for size in (1, 4, 16):
+            yield race("long-copy", f"{operation} {size} MiB while the target waits",
+                       Probe("allocated", f"{operation}:{size * MIB}"), 0.7)
+
     for name, size, offsets in (("64 KiB", 64 * KIB, COPY_OFFSETS), ("1 MiB", MIB, (0, 1, 3))):
         pairs = [Probe("allocated", f"put:{size}:{origin}:{target}")
                  for origin in offsets for target in offsets]
         yield Target("offsets", f"put {name}, worst of {len(pairs)} pairs of offsets, by memcpy",
                      pairs, 1.15, Probe("allocated", f"memcpy:{size}"), Against.ITSELF)
 
-    # The host runs NWChem with its defaults, as the created column does.
-    nwchem = Probe("created", "nwchem", apart="nwchem")
-    yield replace(race("nwchem", "NWChem, DFT and CCSD of water", nwchem), against=Against.HOST)
     yield race("launch", "start and end 64 ranks",
                Probe("allocated", "launch", ranks=64, bound=False))
 
@@ -189,4 +244,5 @@ def memory_targets() -> Iterator[Target]:
 
 
 def all_targets() -> list[Target]:
-    return [*operation_targets(), *other_targets(), *memory_targets()]
+    return [*operation_targets(), *handover_targets(), *program_targets(), *other_targets(),
+            *memory_targets()]

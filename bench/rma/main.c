@@ -1,11 +1,11 @@
-// A benchmark of one-sided communication in plain MPI, which knows nothing of plumb.
+// A benchmark of one-sided communication in plain MPI, which is not linked with plumb.
 //
 //   mpiexec -n 2 rma-bench [--packets FILE] FLAVOR SECONDS
 //   CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...
 //
-// Prints "started", and then for each case "figure CASE VALUE" or "wrong CASE". It ends with "hung"
-// if a case takes far more than its SECONDS. With --packets, the figure of a timed case is by how
-// much one iteration raises the number in FILE.
+// Prints "started", and then for each case "figure CASE VALUE", "wrong CASE" or "unsupported CASE".
+// It ends with "hung" if a case takes far more than its SECONDS. With --packets, the figure of a
+// timed case is by how much one iteration raises the number in FILE.
 
 #include <limits.h>
 #include <signal.h>
@@ -16,7 +16,8 @@
 
 #include "trial.h"
 
-static const char* const kFlavorNames[] = {"allocated", "created", "alloc-mem", "dynamic"};
+static const char* const kFlavorNames[] = {"allocated", "created",        "alloc-mem",
+                                           "dynamic",   "dynamic-malloc", "shared"};
 
 // Every rank has this watchdog, so that none outlives a job that hangs.
 static void give_up(int signal_number) {
@@ -24,7 +25,9 @@ static void give_up(int signal_number) {
   _exit(write(STDOUT_FILENO, kLine, sizeof kLine - 1) < 0 ? EXIT_FAILURE : signal_number);
 }
 
-static void arm_watchdog(double seconds) { alarm(8 + (unsigned)(40 * seconds)); }
+static void arm_watchdog(double seconds, bool brief) {
+  alarm((brief ? 3 : 8) + (unsigned)(40 * seconds));
+}
 
 static const struct BenchCase* find_case(const char* name, size_t length) {
   for (const struct BenchCase* const* list = kCaseLists; *list != NULL; ++list) {
@@ -54,7 +57,7 @@ static const struct BenchCase* parse_case(char* text, struct Trial* trial) {
 static bool parse_arguments(int argc, char** argv, struct Trial* common, bool* threads) {
   if (argc < 4) return false;
   while (strcmp(argv[1], kFlavorNames[common->flavor]) != 0) {
-    if (common->flavor++ == kDynamic) return false;
+    if (common->flavor++ == kShared) return false;
   }
   common->seconds = strtod(argv[2], NULL);
   for (int i = 3; i < argc; ++i) {
@@ -76,13 +79,14 @@ int main(int argc, char** argv) {
   }
   if (!parse_arguments(argc, argv, &common, &threads)) {
     fputs(
-        "usage: rma-bench [--packets FILE] allocated|created|alloc-mem|dynamic SECONDS "
-        "CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...\n",
+        "usage: rma-bench [--packets FILE] "
+        "allocated|created|alloc-mem|dynamic|dynamic-malloc|shared "
+        "SECONDS CASE[:BYTES[:ORIGIN_OFFSET:TARGET_OFFSET]]...\n",
         stderr);
     return 2;
   }
   signal(SIGALRM, give_up);
-  arm_watchdog(common.seconds);
+  arm_watchdog(common.seconds, false);
 
   const int wanted = threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   int provided;
@@ -101,16 +105,20 @@ int main(int argc, char** argv) {
   for (int i = 3; i < argc; ++i) {
     struct Trial trial = common;
     double figure = 0;
-    arm_watchdog(common.seconds);
-    const bool right = run_trial(parse_case(argv[i], &trial), &trial, &figure);
+    const struct BenchCase* which = parse_case(argv[i], &trial);
+    arm_watchdog(common.seconds, which->brief && i > 3);  // The first window opens connections.
+    const bool right = run_trial(which, &trial, &figure);
     if (rank != kOrigin) continue;
-    if (right) {
+    if (trial.unsupported) {
+      printf("unsupported %s\n", argv[i]);
+    } else if (right) {
       printf("figure %s %.6g\n", argv[i], figure);
     } else {
       printf("wrong %s\n", argv[i]);
     }
     fflush(stdout);
   }
+  arm_watchdog(common.seconds, false);
   MPI_Finalize();
   return 0;
 }

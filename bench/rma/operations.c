@@ -5,6 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "cases.h"
+
 enum { kCell = 8, kThreads = 4 };
 enum { kPatchSide = 64, kPatchRow = 512, kPatchBytes = kPatchSide * kPatchSide * kCell };
 
@@ -273,10 +275,7 @@ static void put_round_ring(struct Trial* trial, long iterations) {
 static void put_between_neighbors(struct Trial* trial, long iterations) {
   if (trial->rank > kTarget) return;
   const int other = trial->rank == kOrigin ? kTarget : kOrigin;
-  MPI_Group world;
-  MPI_Group neighbor;
-  MPI_Comm_group(MPI_COMM_WORLD, &world);
-  MPI_Group_incl(world, 1, &other, &neighbor);
+  MPI_Group neighbor = group_of(&other, 1);
   for (long i = 0; i < iterations; ++i) {
     if (trial->rank == kOrigin) {
       MPI_Win_start(neighbor, 0, trial->window.handle);
@@ -288,7 +287,6 @@ static void put_between_neighbors(struct Trial* trial, long iterations) {
     }
   }
   MPI_Group_free(&neighbor);
-  MPI_Group_free(&world);
 }
 
 static void flush_nothing(struct Trial* trial, long iterations) {

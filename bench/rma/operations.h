@@ -5,8 +5,6 @@
 
 #include "trial.h"
 
-extern const struct BenchCase kOperationCases[];
-
 void put_bytes(struct Trial* trial, long iterations);
 void prepare_operands(struct Trial* trial);
 void sum_doubles(struct Trial* trial, long iterations);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "cases.h"
 #include "operations.h"
 
 static double largest(double value) {
@@ -126,7 +127,7 @@ static void use_regions(struct Trial* trial, long iterations) {
   free(memory);
 }
 
-static const struct BenchCase kResourceCases[] = {
+const struct BenchCase kResourceCases[] = {
     {.name = "allocate", .bytes = 65536, .no_window = true, .run = allocate_and_free},
     {.name = "windows", .bytes = 100, .any_size = true, .no_window = true, .run = make_windows},
     {.name = "regions", .bytes = 1000, .any_size = true, .no_window = true, .run = use_regions},
@@ -150,5 +151,3 @@ static const struct BenchCase kResourceCases[] = {
     {.name = "asleep", .bytes = 8, .measure = processor_time_asleep, .expect = expect_buffer},
     {0},
 };
-
-const struct BenchCase* const kCaseLists[] = {kOperationCases, kResourceCases, NULL};

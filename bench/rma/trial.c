@@ -28,6 +28,22 @@ void* allocate_zeroed(size_t bytes) {
   return memory;
 }
 
+MPI_Group group_of(const int* ranks, int count) {
+  MPI_Group world;
+  MPI_Group group;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, count, ranks, &group);
+  MPI_Group_free(&world);
+  return group;
+}
+
+static bool is_dynamic(enum Flavor flavor) {
+  return flavor == kDynamic || flavor == kDynamicMalloc;
+}
+static bool is_on_malloc(enum Flavor flavor) {
+  return flavor == kCreated || flavor == kDynamicMalloc;
+}
+
 struct Window open_window(enum Flavor flavor, size_t bytes) {
   struct Window window;
   const MPI_Aint size = (MPI_Aint)bytes;
@@ -35,12 +51,16 @@ struct Window open_window(enum Flavor flavor, size_t bytes) {
     MPI_Win_allocate(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.memory, &window.handle);
     return window;
   }
-  if (flavor == kCreated) {
+  if (flavor == kShared) {
+    MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.memory, &window.handle);
+    return window;
+  }
+  if (is_on_malloc(flavor)) {
     window.memory = allocate_zeroed(bytes);
   } else {
     MPI_Alloc_mem(size, MPI_INFO_NULL, &window.memory);
   }
-  if (flavor == kDynamic) {
+  if (is_dynamic(flavor)) {
     MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window.handle);
     MPI_Win_attach(window.handle, window.memory, size);
   } else {
@@ -50,11 +70,11 @@ struct Window open_window(enum Flavor flavor, size_t bytes) {
 }
 
 void close_window(enum Flavor flavor, struct Window* window) {
-  if (flavor == kDynamic) MPI_Win_detach(window->handle, window->memory);
+  if (is_dynamic(flavor)) MPI_Win_detach(window->handle, window->memory);
   MPI_Win_free(&window->handle);
-  if (flavor == kCreated) {
+  if (is_on_malloc(flavor)) {
     free(window->memory);
-  } else if (flavor != kAllocated) {
+  } else if (flavor == kAllocMem || flavor == kDynamic) {
     MPI_Free_mem(window->memory);
   }
 }
@@ -65,6 +85,10 @@ void expect_buffer(struct Trial* trial, unsigned char* image) {
 
 void expect_buffer_everywhere(struct Trial* trial, unsigned char* image) {
   memcpy(image, trial->buffer, trial->bytes);
+}
+
+void accept_contents(struct Trial* trial, unsigned char* image) {
+  memcpy(image, trial->exposed, trial->bytes);
 }
 
 void prepare_get(struct Trial* trial) {
@@ -143,6 +167,7 @@ static double fewest_packets(const struct BenchCase* which, struct Trial* trial)
 }
 
 static double figure_of(const struct BenchCase* which, struct Trial* trial) {
+  if (trial->unsupported) return 0;
   if (which->measure != NULL) return which->measure(trial);
   return trial->counter != NULL ? fewest_packets(which, trial) : median_time(which, trial);
 }
@@ -151,7 +176,7 @@ static void expose(struct Trial* trial, size_t bytes) {
   trial->window = open_window(trial->flavor, bytes);
   trial->exposed = past_page_boundary(trial->window.memory, trial->target_offset);
   MPI_Aint place = trial->exposed - (unsigned char*)trial->window.memory;
-  if (trial->flavor == kDynamic) MPI_Get_address(trial->exposed, &place);
+  if (is_dynamic(trial->flavor)) MPI_Get_address(trial->exposed, &place);
   trial->places = allocate_zeroed((size_t)trial->ranks * sizeof place);
   MPI_Allgather(&place, 1, MPI_AINT, trial->places, 1, MPI_AINT, MPI_COMM_WORLD);
 }
@@ -178,7 +203,8 @@ static double run_on_window(const struct BenchCase* which, struct Trial* trial) 
 
   unsigned char* image = allocate_zeroed(window_bytes);
   MPI_Win_lock(MPI_LOCK_EXCLUSIVE, trial->rank, 0, window);
-  if (which->expect != NULL) which->expect(trial, image + (trial->exposed - memory));
+  if (which->expect != NULL && !trial->unsupported)
+    which->expect(trial, image + (trial->exposed - memory));
   trial->wrong |= memcmp(memory, image, window_bytes) != 0;
   MPI_Win_unlock(trial->rank, window);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -192,6 +218,7 @@ static double run_on_window(const struct BenchCase* which, struct Trial* trial) 
 bool run_trial(const struct BenchCase* which, struct Trial* trial, double* figure) {
   MPI_Comm_rank(MPI_COMM_WORLD, &trial->rank);
   MPI_Comm_size(MPI_COMM_WORLD, &trial->ranks);
+  trial->variant = which->variant;
   trial->type = MPI_DATATYPE_NULL;
   void* private_memory = allocate_zeroed(kPage + trial->origin_offset + trial->bytes);
   trial->buffer = past_page_boundary(private_memory, trial->origin_offset);

@@ -13,9 +13,11 @@ enum { kOrigin = 0, kTarget = 1 };
 
 enum Flavor {
   kAllocated,
-  kCreated,   // Over malloc's memory.
-  kAllocMem,  // Created, over MPI_Alloc_mem's.
-  kDynamic,   // With MPI_Alloc_mem's memory attached.
+  kCreated,        // Over malloc's memory.
+  kAllocMem,       // Created, over MPI_Alloc_mem's.
+  kDynamic,        // With MPI_Alloc_mem's memory attached.
+  kDynamicMalloc,  // With malloc's.
+  kShared,
 };
 
 struct Window {
@@ -32,6 +34,7 @@ struct Trial {
   size_t bytes;
   size_t origin_offset;
   size_t target_offset;
+  int variant;  // The case's.
 
   int rank;
   int ranks;
@@ -41,12 +44,15 @@ struct Trial {
   MPI_Aint* places;        // The displacement of each rank's `exposed`.
   MPI_Datatype type;       // Freed with the trial, if a case makes one.
 
-  int64_t done;  // Iterations before the current batch.
-  bool wrong;    // A case saw a value that it did not expect.
+  int64_t done;       // Iterations before the current batch.
+  bool wrong;         // A case saw a value that it did not expect.
+  bool unsupported;   // `prepare` found, on all ranks, that the case cannot run in this job.
+  uint64_t checksum;  // Of a program's results so far.
 };
 
 struct BenchCase {
   const char* name;
+  int variant;  // Tells cases apart that share their functions.
   size_t bytes;
   bool any_size;     // The command line may give another.
   bool threads;      // It needs MPI_THREAD_MULTIPLE.
@@ -54,6 +60,7 @@ struct BenchCase {
   bool own_epochs;   // Otherwise it runs under lock_all.
   bool no_window;    // It makes its own, if any.
   long least_batch;  // Iterations, where a batch has a large fixed cost.
+  bool brief;        // It is one of very many, so the watchdog ends it sooner.
 
   void (*prepare)(struct Trial*);
   // Every rank is called for every batch. One that has no part goes on to wait inside MPI.
@@ -75,6 +82,7 @@ bool run_trial(const struct BenchCase* which, struct Trial* trial, double* figur
 struct Window open_window(enum Flavor flavor, size_t bytes);
 void close_window(enum Flavor flavor, struct Window* window);
 
+MPI_Group group_of(const int* ranks, int count);
 void* allocate_zeroed(size_t bytes);
 double clock_seconds(void);
 
@@ -83,5 +91,8 @@ double clock_seconds(void);
 void expect_buffer(struct Trial* trial, unsigned char* image);
 void prepare_get(struct Trial* trial);
 void expect_buffer_everywhere(struct Trial* trial, unsigned char* image);
+
+// For a case that checks its results in another way. Bytes outside `exposed` must still be zeros.
+void accept_contents(struct Trial* trial, unsigned char* image);
 
 #endif  // PLUMB_BENCH_TRIAL_H

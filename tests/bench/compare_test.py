@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -42,12 +43,28 @@ class Compare(unittest.TestCase):
             self.assertAlmostEqual(row["result"], row["plumb"] / row["against"])
 
     def test_every_case_runs_on_plumb_and_is_plotted(self):
-        rows = [row for row, *_ in targets.OPERATIONS] + ["threads", "crowd", "idle", "plots"]
         self.compare("--hosts", "openmpi", "--peers", "none", "--columns", "allocated,tcp",
-                     "--rows", ",".join(rows))
+                     "--rows", "operations,handover,programs,threads,crowd,idle,plots")
         self.assertEqual(self.report()["failures"], [])
         self.assertEqual(sorted(plot.stem for plot in self.scratch.glob("*.png")),
                          ["bandwidth", "latency", "misalignment"])
+
+    def test_a_program_comes_with_the_share_that_its_peer_spends_communicating(self):
+        done = self.compare("--rows", "table", "--hosts", "openmpi", "--peers", "openmpi")
+        row, = self.report()["targets"]
+        compute, = (each["figure"] for each in self.report()["figures"]
+                    if each["case"] == "table-compute")
+        self.assertAlmostEqual(row["communicating"], 1 - compute / row["against"])
+        self.assertIn(f"{row['communicating']:.0%} communicating", done.stdout)
+
+    def test_the_sweep_lists_the_cells_above_1_and_draws_its_map(self):
+        done = self.compare("--sweep", "--sizes", "2,64k", "--hosts", "openmpi",
+                            "--peers", "openmpi", "--seconds", "0.0005")
+        cells = self.report()["targets"]
+        self.assertEqual(len(cells), 2 * 3 * 4 * 4)
+        self.assertEqual(len(re.findall(r"^\| \w+-\w+ (?:2|64K) ", done.stdout, re.MULTILINE)),
+                         sum(cell["result"] > 1 for cell in cells))
+        self.assertTrue((self.scratch / "sweep.png").is_file())
 
     def test_a_bad_filter_is_answered_with_the_choices(self):
         self.assertIn("fetch-add", self.compare("--rows", "fetch", status=2).stderr)
@@ -57,17 +74,19 @@ class Compare(unittest.TestCase):
         subprocess.run([OPEN_MPI.mpicc, "-shared", "-fPIC", HERE / "faulty_mpi.c", "-o", library],
                        check=True)
         launcher = self.scratch / "mpiexec"
-        launcher.write_text(f'#!/bin/sh\nexec "{OPEN_MPI.mpiexec}" -x LD_PRELOAD="{library}" '
-                            '--mca odls_base_sigkill_timeout 0 "$@"\n')
+        launcher.write_text('#!/bin/sh\n'
+                            f'exec "{OPEN_MPI.mpiexec}" -x LD_PRELOAD="{library}" "$@"\n')
         launcher.chmod(0o755)
         peer = contenders.Contender(replace(OPEN_MPI, mpiexec=launcher))
         runner = jobs.Runner(BUILD, 0.002, self.scratch / "log")
-        cases = ["get", "replace", "put", "pscw", "cas", "idle-flush", "lock"]
+        wrong = ["get", "replace", "flag", "send", "stencil", "transpose", "table", "queue",
+                 "get-fence:64", "accumulate-pscw:2", "accumulate-lock:64"]
+        cases = [*wrong, "signal", "put", "deferred-lock", "cas", "idle-flush", "lock"]
         runner.measure(peer, [jobs.Probe("allocated", case) for case in cases])
 
         self.assertEqual({probe.case: why for (_, probe), why in runner.results.failures.items()},
-                         {"get": "wrong data", "replace": "wrong data", "pscw": "crashed",
-                          "idle-flush": "hung"})
+                         {**dict.fromkeys(wrong, "wrong data"), "signal": "not supported",
+                          "deferred-lock": "crashed", "idle-flush": "hung"})
         self.assertEqual([probe.case for _, probe in runner.results.figures],
                          ["put", "cas", "lock"])
 

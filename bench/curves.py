@@ -12,6 +12,10 @@ SHIFTS = [0, 1, 3, 8, 16, 32, 2049]  # Of the target, against an origin on a pag
 SHIFTED_BYTES = 64 * KIB
 
 
+def size_label(size: int) -> str:
+    return f"{size // MIB}M" if size >= MIB else f"{size // KIB}K" if size >= KIB else str(size)
+
+
 def by_size(column: str) -> list[Probe]:
     return [Probe(column, f"put:{size}") for size in SIZES]
 
@@ -20,7 +24,7 @@ def by_shift(column: str) -> list[Probe]:
     return [Probe(column, f"put:{SHIFTED_BYTES}:0:{shift}") for shift in SHIFTS]
 
 
-def sweep_needs(columns: list[str],
+def curve_needs(columns: list[str],
                 contenders: list[Contender]) -> Iterator[tuple[Contender, Probe]]:
     for column in columns:
         for contender in contenders:
@@ -32,8 +36,7 @@ def draw_plots(columns: list[str], contenders: list[Contender], results: Results
                folder: Path) -> None:
     from matplotlib.figure import Figure  # Only here, so that the tables need no matplotlib.
 
-    sizes = [f"{size // MIB}M" if size >= MIB else f"{size // KIB}K" if size >= KIB else str(size)
-             for size in SIZES]
+    sizes = list(map(size_label, SIZES))
     # File, probes, ticks, axis titles, and the bytes that turn each time into a bandwidth.
     plots = [
         ("latency", by_size, sizes, "bytes", "put and flush, µs", None),
