@@ -10,7 +10,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-foreach(source IN ITEMS hello.c halo.cpp hash_table.cpp)
+foreach(source IN ITEMS hello.c halo.cpp hash_table.cpp queue.cpp wavefront.cpp)
   cmake_path(GET source STEM example)
   add_executable(${example} ${source})
   target_link_libraries(${example} PRIVATE plumb::plumb)

@@ -3,6 +3,9 @@
 //
 // The plate is periodic, and each rank has a strip of its columns, so an edge is strided data. It
 // starts as a wave that a sweep only scales, which gives the exact answer to check against.
+//
+// An edge and its signal are one message, and a rank waits only for its two neighbors. The sweeps
+// alternate between two grids, so a neighbor that is one sweep ahead writes the other grid's halo.
 
 #include <algorithm>
 #include <chrono>
@@ -13,15 +16,19 @@
 #include <optional>
 #include <plumb/plumb.hpp>
 #include <string_view>
-#include <vector>
 
 namespace {
 
 constexpr int kRows = 64;
 constexpr int kColumns = 32;          // Of one rank; they are numbered from 1.
 constexpr int kPitch = kColumns + 2;  // With a halo on each side.
+constexpr int kGridCells = kRows * kPitch;
 constexpr int kSweeps = 100;
 constexpr double kTurn = 2 * std::numbers::pi;
+
+// The window's signals: each counts the edges that have come from one side.
+constexpr int kFromLeft = 0;
+constexpr int kFromRight = 1;
 
 class Strip {
  public:
@@ -30,13 +37,11 @@ class Strip {
         width_(world.size() * kColumns),
         left_((world.rank() + world.size() - 1) % world.size()),
         right_((world.rank() + 1) % world.size()),
-        grid_(plumb::window<double>::allocate(world, next_.size())) {
-    neighbors_.push_back(left_);
-    if (right_ != left_) neighbors_.push_back(right_);
-  }
+        grids_(plumb::window<double>::allocate(world, 2 * std::int64_t{kGridCells})) {}
 
   // Starts afresh, sweeps, and returns the largest error.
   double solve() {
+    const auto epoch = grids_.lock_all();
     each_cell([&](int row, int column) { cell(row, column) = wave(row, column); });
     for (int i = 0; i < kSweeps; ++i) {
       exchange_edges();
@@ -60,36 +65,41 @@ class Strip {
   }
   static int index(int row, int column) { return (row + kRows) % kRows * kPitch + column; }
 
-  double& cell(int row, int column) { return grid_.local()[index(row, column)]; }
+  // Where the grid that is `sweeps` on from the present one starts.
+  std::int64_t grid(int sweeps = 0) const { return (sweeps_ + sweeps) % 2 * kGridCells; }
+  double& cell(int row, int column, int sweeps = 0) {
+    return grids_.local()[grid(sweeps) + index(row, column)];
+  }
   double wave(int row, int column) const {
     return std::cos(kTurn * row / kRows) * std::cos(kTurn * (first_column_ + column) / width_);
   }
 
-  // Only neighbors wait for each other. Both epochs end with the scope.
   void exchange_edges() {
-    const auto exposure = grid_.post(neighbors_);
-    const auto access = grid_.start(neighbors_);
-    grid_.put(left_, edge_.at(kColumns + 1), edge_.over(grid_.local(), 1));
-    grid_.put(right_, edge_.at(0), edge_.over(grid_.local(), kColumns));
+    const auto mine = grids_.local();
+    grids_.put_signal(left_, edge_.at(grid() + kColumns + 1), edge_.over(mine, grid() + 1),
+                      kFromRight);
+    grids_.put_signal(right_, edge_.at(grid()), edge_.over(mine, grid() + kColumns), kFromLeft);
+    grids_.signal_wait(kFromLeft, sweeps_ + 1);
+    grids_.signal_wait(kFromRight, sweeps_ + 1);
+    grids_.flush_local_all();  // The edges may be written again.
   }
 
   void sweep() {
     each_cell([&](int row, int column) {
-      next_[index(row, column)] = (cell(row - 1, column) + cell(row + 1, column) +
-                                   cell(row, column - 1) + cell(row, column + 1)) /
-                                  4;
+      cell(row, column, 1) = (cell(row - 1, column) + cell(row + 1, column) +
+                              cell(row, column - 1) + cell(row, column + 1)) /
+                             4;
     });
-    std::copy(next_.begin(), next_.end(), grid_.local().begin());
+    ++sweeps_;
   }
 
   int first_column_;
   int width_;
   int left_;
   int right_;
-  std::vector<int> neighbors_;
-  std::vector<double> next_ = std::vector<double>(std::size_t{kRows} * kPitch);
+  std::int64_t sweeps_ = 0;
   plumb::layout<double> edge_ = plumb::layout<double>::strided(kRows, 1, kPitch);
-  plumb::window<double> grid_;
+  plumb::window<double> grids_;
 };
 
 std::optional<double> seconds_asked(int argc, char** argv) {

@@ -110,6 +110,7 @@ void give_error_code(int code, MPI_Fint* error) {
 }  // namespace
 
 extern "C" {
+#pragma GCC visibility push(default)
 
 int plumb_mpi_put_signal(const void* origin, int count, MPI_Datatype type, int rank,
                          MPI_Aint displacement, int target_count, MPI_Datatype target_type,
@@ -134,8 +135,6 @@ int plumb_mpi_signal_wait_any(int length, const int* signals, const int64_t* cou
 int plumb_mpi_signal_count(int signal, int64_t* count, MPI_Win win) {
   return read_signal(signal, count, win);
 }
-
-#pragma GCC visibility push(default)
 
 void plumb_mpi_put_signal_f(const void* origin, const MPI_Fint* count, const MPI_Fint* type,
                             const MPI_Fint* rank, const MPI_Aint* displacement,

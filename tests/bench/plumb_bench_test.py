@@ -33,6 +33,17 @@ class PlumbBench(unittest.TestCase):
                            "socket_seconds"):
                 self.assertGreater(row[figure], 0)
         self.assertIn(f"{len(rows)} of {len(rows)}", done.stderr)
+        handovers = json.loads(done.stdout)["handover"]
+        self.assertEqual([row["window"] for row in handovers], WINDOWS)
+        for row in handovers:
+            self.assertGreater(min(row["flag_idiom_seconds"], row["signalled_put_seconds"]), 0)
+
+    def test_handing_over_alone(self):
+        for ranks in (3, None):
+            done = bench("--seconds", "0.001", "--operations", "Handover", ranks=ranks)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertRegex(done.stdout,
+                             r"signalled put us\nallocated( +[\d.]+){2}\ncreated( +[\d.]+){2}\n$")
 
     def test_the_table_names_the_transport(self):
         options = ["--seconds", "0.001", "--windows", "Created", "--sizes", "1,1M",

@@ -16,6 +16,12 @@ foreach(example IN ITEMS hello halo hash_table)
   plumb_native_test(NAME example.${example}.tcp RANKS 3 ${run} ${PLUMB_SET_tcp} LABELS cross)
 endforeach()
 
+foreach(example IN ITEMS queue wavefront)
+  set(run COMMAND $<TARGET_FILE:${example}> PRINTS "(?m)^ok$")
+  plumb_native_test(NAME example.${example}.default RANKS 4 ${run} ${PLUMB_SET_default} LABELS quick)
+  plumb_native_test(NAME example.${example}.tcp RANKS 3 ${run} ${PLUMB_SET_tcp} LABELS cross)
+endforeach()
+
 if(NOT CMAKE_CROSSCOMPILING)
   add_test(NAME example.arguments
            COMMAND "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/arguments_test.py"

@@ -57,7 +57,7 @@ function(native_job transport way filter)
 endfunction()
 native_job(ofi rxm "*")
 native_job(ucx tcp "*")
-native_job(ofi shm "Transfer.*:*Threads*")
+native_job(ofi shm "Transfer.*:Signals.*:*Threads*")
 native_job(ucx shm "Transfer.*:*Threads*")
 
 # Each mode is on in some job and off in another.

@@ -117,6 +117,21 @@ TEST_P(Death, InABarrier) {
   expect_survivors_told({}, {}, [](Rank& rank, Cells&) { return plumb_barrier(rank.team); });
 }
 
+TEST_P(Death, InAWaitForASignal) {
+  expect_survivors_told({}, {},
+                        [](Rank&, Cells& cells) { return plumb_signal_wait(cells.window, 0, 1); });
+}
+
+TEST_P(Death, OfTheHolderOfALockThatIsTried) {
+  expect_survivors_told(victim_locks_rank_0, {}, [](Rank&, Cells& cells) {
+    plumb_status status = PLUMB_OK;
+    for (bool acquired = false; status == PLUMB_OK && !acquired;) {
+      status = plumb_try_lock(cells.window, 0, PLUMB_SHARED, 0, &acquired);
+    }
+    return status;
+  });
+}
+
 TEST_P(Death, InAFence) {
   expect_survivors_told([](Rank&, Cells& cells) { MUST(plumb_fence(cells.window, 0)); }, {},
                         [](Rank&, Cells& cells) { return plumb_fence(cells.window, 0); });

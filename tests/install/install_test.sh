@@ -39,6 +39,22 @@ adapts_both_hosts() {
   done
 }
 
+# links_each_adapter PREFIX: by CMake and by pkg-config, in C and in Fortran.
+links_each_adapter() {
+  local host flags program
+  for host in openmpi mpich; do
+    cmake -S "$here/signalling" -B "$host" -G Ninja -DCMAKE_PREFIX_PATH="$1" -DHOST="$host" \
+      -DCMAKE_C_COMPILER="mpicc.$host" -DSOURCE="$root/tests/mpi_signals/signals.c"
+    cmake --build "$host"
+    read -ra flags <<<"$(pkg-config --cflags --libs "plumb-mpi-$host")"
+    "mpifort.$host" -o "$host/fortran" "$root/tests/abi/frozen_mpi.F90" "${flags[@]}" \
+      -Wl,-rpath,"$(pkg-config --variable=libdir "plumb-mpi-$host")"
+    for program in signalling fortran; do
+      "mpiexec.$host" -n 2 "$host/$program"
+    done
+  done
+}
+
 # adapts_by_module PREFIX: through links to the module files, as in a site's own tree.
 adapts_by_module() (
   set +ux
@@ -80,11 +96,12 @@ moved_prefix() {
   cp -r "$root/examples" .
   cmake -S examples -B build -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
   cmake --build build
-  for program in hello halo hash_table; do
+  for program in hello halo hash_table queue wavefront; do
     says_ok "$prefix/bin/plumbrun" "build/$program"
   done
   builds_with_pkg_config "$prefix"
   adapts_both_hosts "$prefix"
+  links_each_adapter "$prefix"
   adapts_by_module "$prefix"
   follows_tutorial "$prefix"
 

@@ -9,7 +9,8 @@ include(../native/NativeTest.cmake)
 file(CONFIGURE OUTPUT .clang-tidy
      CONTENT "InheritParentConfig: true\nChecks: -bugprone-exception-escape\n")
 
-foreach(page IN ITEMS README.md docs/tutorial.md docs/api.md docs/api-cxx.md docs/alignment.md)
+foreach(page IN ITEMS README.md docs/tutorial.md docs/api.md docs/api-cxx.md docs/alignment.md
+                      docs/signals.md)
   set(path "${PROJECT_SOURCE_DIR}/${page}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
   cmake_path(GET page STEM stem)

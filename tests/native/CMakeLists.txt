@@ -5,8 +5,8 @@ plumb_transport_sets()
 
 add_executable(native_test arguments_test.cpp atomics_test.cpp cxx_test.cpp dynamic_test.cpp
                            epoch_test.cpp harness.cpp lock_test.cpp main.cpp memory_test.cpp
-                           overlap_test.cpp reductions.cpp refusal_test.cpp team_test.cpp
-                           threads_test.cpp transfer_test.cpp)
+                           overlap_test.cpp reductions.cpp refusal_test.cpp signal_test.cpp
+                           team_test.cpp threads_test.cpp transfer_test.cpp value_test.cpp)
 target_link_libraries(native_test PRIVATE plumb::plumb GTest::gtest)
 # Parsing GoogleTest is most of what compiling the suite costs, so it is done once.
 set_target_properties(native_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -20,10 +20,10 @@ plumb_native_test(NAME native.cma.2 RANKS 2 ${PLUMB_SET_cma} COUNTS cma>0)
 plumb_native_test(NAME native.tcp.3 RANKS 3 ${PLUMB_SET_tcp})
 
 # Four ranks for what needs a crowd: two readers and two writers, or teams that are not pairs.
-set(crowd "Locks.*:Neighbors.*:Fence.*:Teams.*:Memory.*:*NoUpdate*")
+set(crowd "Locks.*:Neighbors.*:Fence.*:Teams.*:Memory.*:*NoUpdate*:TryLock.*:AllToAll.*")
 plumb_native_test(NAME native.default.4 RANKS 4 FILTER "${crowd}" ${PLUMB_SET_default})
 plumb_native_test(NAME native.cma.4 RANKS 4 FILTER "${crowd}-*OnHeap" ${PLUMB_SET_cma})
-plumb_native_test(NAME native.default.8 RANKS 8 FILTER "*S42*" ${PLUMB_SET_default})
+plumb_native_test(NAME native.default.8 RANKS 8 FILTER "*S42*:AllToAll.*" ${PLUMB_SET_default})
 
 plumb_native_test(NAME native.deferred_locks RANKS 3 FILTER "Locks.*:Threads.EachLocks*"
                   ${PLUMB_SET_tcp} ENVIRONMENT PLUMB_LOCKS=deferred)
@@ -42,7 +42,8 @@ endforeach()
 
 # What an emulator has time for: all that touches memory at an odd address.
 string(JOIN ":" odd Transfer.EveryOffset* Transfer.BetweenEvery* Atomics.Every* Atomics.*Anywhere*
-       Atomics.Compare* Atomics.AWide* Refusal.* Memory.Windows* Memory.Contig* Teams.* Cxx.*)
+       Atomics.Compare* Atomics.AWide* Refusal.* Memory.Windows* Memory.Contig* Teams.* Cxx.*
+       Signals.ARefused* Signals.*Strided* CxxValues.*)
 foreach(set IN ITEMS default tcp)
   plumb_native_test(NAME native.odd_addresses.${set} RANKS 2 ${PLUMB_SET_${set}}
                     FILTER "${odd}-*OnHeap:*/Dynamic*:*/Shared" LABELS cross)

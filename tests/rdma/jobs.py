@@ -23,6 +23,9 @@ NATIVE_PART = [
     "Atomics.ThoseOfOneOriginKeepTheirOrder/CreatedOnMalloc", "Regions.DetachedMemory*OnMalloc",
     "Regions.AnAccessAcrossAGap*OnMalloc", "Fence.*/DynamicOnMalloc", "Requests.*/CreatedOnMalloc",
     "Neighbors.AnExposureEnds*/Allocated", "Locks.OneOnEachRank*/CreatedOnMalloc",
+    "Signals.NeverOvertake*/CreatedOnMalloc", "Signals.NeverOvertakeTheirOwn*/DynamicOnMalloc",
+    "Signals.ToOneCounter*/Allocated", "Signals.ArriveWithNo*/CreatedOnMalloc",
+    "Values.AShortSource*/Allocated",
 ]
 MPI_PART = ["S05.*", "S09.*", "S10.*", "S11.*", "S15.*", "S13.*", "S23.*"]
 

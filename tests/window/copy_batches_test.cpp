@@ -27,7 +27,8 @@ class CopyBatchesTest : public testing::Test {
 
   Status start() { return start(window_); }
   Status start(const CopyBatches::DestinationPtr& to) {
-    const CopyPiece piece{.bytes = 8};
+    std::byte source{};
+    const CopyPiece piece{.local = &source, .bytes = 1};
     return batches_.start(to, Direction::put, {&piece, 1}).status();
   }
   void complete_oldest() {
@@ -104,6 +105,15 @@ TEST_F(CopyBatchesTest, AFailureStays) {
   failure_ = {};
   EXPECT_EQ(batches_.has_settled(batches_.newest()).status().code(), Code::system);
   EXPECT_EQ(start().code(), Code::system);
+}
+
+TEST_F(CopyBatchesTest, HoldsOnlySoManyShortSources) {
+  std::byte source{};
+  const CopyPiece piece{.local = &source, .bytes = 1};
+  const auto starts = [&] { return *batches_.start(window_, Direction::put, {&piece, 1}) == 1; };
+  while (starts()) ASSERT_LT(in_flight_.size(), 10'000U);
+  while (!in_flight_.empty()) complete_oldest();
+  EXPECT_TRUE(starts());
 }
 
 }  // namespace

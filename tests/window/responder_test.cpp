@@ -94,5 +94,25 @@ TEST_F(ResponderTest, RefusesADetachedRegionAndAFreedWindow) {
   EXPECT_EQ(changed(), 8);
 }
 
+TEST_F(ResponderTest, RaisesASignalOnlyWithItsData) {
+  const auto put_signal = [&](std::uint64_t offset, Signal signal,
+                              MessageKind kind = MessageKind::put) {
+    ByteString payload(8 + kSignalBytes, std::byte{1});
+    encode_signal(signal, payload);
+    return outcome_of({.kind = kind, .flags = kSignals, .offset = offset, .argument = 8}, payload);
+  };
+  EXPECT_EQ(put_signal(60, {1, 5}), Code::range);
+  EXPECT_EQ(put_signal(0, {1, 5}, MessageKind::accumulate), Code::protocol);
+  for (const Signal bad : {Signal{-1, 1}, Signal{kTestSignals, 1}, Signal{1, 0}, Signal{1, -1}}) {
+    EXPECT_EQ(put_signal(0, bad), Code::protocol);
+  }
+  EXPECT_EQ(outcome({.kind = MessageKind::sync, .flags = kSignals}, kSignalBytes - 1),
+            Code::protocol);
+  EXPECT_EQ(changed(), 0);
+  EXPECT_EQ(put_signal(0, {1, 5}), Code::ok);
+  EXPECT_EQ(changed(), 8);
+  EXPECT_EQ(window_.signals->count(1), 5);
+}
+
 }  // namespace
 }  // namespace plumb::core

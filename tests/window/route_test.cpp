@@ -82,5 +82,20 @@ TEST_F(RouteTest, APinKeepsTheCompletionBusy) {
   EXPECT_TRUE(completion_.is_idle());
 }
 
+TEST_F(RouteTest, SendsShortDataAndItsSignalAsOneRecordAtOnce) {
+  ByteString data(2);
+  Access access = access_of(Verb::put, 0, data);
+  access.signal = {.counter = 3, .amount = 0x0102};
+  EngineLock lock = here_.engine.lock();
+  ASSERT_TRUE(routes_.to(kTarget).carry(access, lock).ok());
+  ASSERT_EQ(requests_.size(), kHeaderBytes + 32);
+  EXPECT_EQ(decode_header(requests_.data()).flags, 16);
+  ByteString payload(18);
+  payload[2] = std::byte{3};
+  payload[10] = std::byte{2};
+  payload[11] = std::byte{1};
+  EXPECT_TRUE(std::equal(payload.begin(), payload.end(), &requests_[kHeaderBytes]));
+}
+
 }  // namespace
 }  // namespace plumb::core

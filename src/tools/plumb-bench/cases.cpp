@@ -156,36 +156,15 @@ bool Case::is_possible() const {
 Timing run_case(const BenchJob& job, const Case& which, double budget) {
   const std::int64_t bytes =
       job.is_target() ? which.offsets.target + Slots(which.bytes).bytes() : 0;
-  const auto boundary = static_cast<std::int64_t>(kBoundary.bytes());
-  Buffer own(which.flavor == WindowKind::created || which.flavor == WindowKind::dynamic ? bytes
-                                                                                        : 0);
-  std::int64_t place = which.offsets.target;
-  plumb_window window{};
-  switch (which.flavor) {
-    case WindowKind::allocated:
-      check(plumb_window_allocate(job.team, bytes, boundary, nullptr, nullptr, &window));
-      break;
-    case WindowKind::shared:
-      check(plumb_window_allocate_shared(job.team, bytes, boundary, nullptr, nullptr, &window));
-      break;
-    case WindowKind::created:
-      check(plumb_window_create(job.team, own.data(), bytes, nullptr, &window));
-      break;
-    case WindowKind::dynamic:
-      check(plumb_window_create_dynamic(job.team, nullptr, &window));
-      if (job.is_target()) check(plumb_window_attach(window, own.data(), bytes));
-      place += job.from(job.target, static_cast<std::int64_t>(core::address_of(own.data())));
-      break;
-  }
-
+  CaseWindow window(job, which.flavor, bytes);
+  const std::int64_t place = window.start_of(job.target) + which.offsets.target;
   Timing timing;
   if (job.is_origin()) {
-    check(plumb_lock_all(window, 0));
-    timing = Origin(which, window, job.target, place).run(budget);
-    check(plumb_unlock_all(window));
+    check(plumb_lock_all(window.handle(), 0));
+    timing = Origin(which, window.handle(), job.target, place).run(budget);
+    check(plumb_unlock_all(window.handle()));
   }
-  check(plumb_barrier(job.team));
-  check(plumb_window_free(&window));
+  window.free();
   return timing;
 }
 

@@ -4,17 +4,15 @@
 #include <cstdint>
 #include <string_view>
 
-#include "job.hpp"
+#include "case_window.hpp"
 
 namespace plumb::bench {
 
-enum class WindowKind : std::uint8_t { allocated, shared, created, dynamic };
-inline constexpr std::array<std::string_view, 4> kFlavorNames{"allocated", "shared", "created",
-                                                              "dynamic"};
-
 enum class TimedCall : std::uint8_t { put, get, accumulate, fetch_add };
-inline constexpr std::array<std::string_view, 4> kOperationNames{"put", "get", "accumulate",
-                                                                 "fetch-add"};
+// The last is no TimedCall, but a table of its own.
+inline constexpr std::array<std::string_view, 5> kOperationNames{"put", "get", "accumulate",
+                                                                 "fetch-add", "handover"};
+inline constexpr auto kHandover = static_cast<TimedCall>(kOperationNames.size() - 1);
 
 struct Offsets {
   std::int64_t origin = 0;

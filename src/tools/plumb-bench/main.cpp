@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "buffer.hpp"
 #include "cases.hpp"
+#include "handover.hpp"
 #include "limits.hpp"
 
 namespace plumb::bench {
@@ -17,7 +18,7 @@ constexpr std::uint64_t kMostBytes = core::kGiB;
 
 struct BenchOptions {
   std::string windows = "allocated,created";
-  std::string operations = "put,get,accumulate,fetch-add";
+  std::string operations = "put,get,accumulate,fetch-add,handover";
   std::string sizes = "8,512,4K,64K,1M";
   std::string offsets = "0:0,1:3";
   double seconds = 0.05;
@@ -69,7 +70,12 @@ std::optional<Offsets> parse_offsets(std::string_view text) {
   return Offsets{*origin, *target};
 }
 
-std::vector<Case> cases_of(const BenchOptions& options) {
+struct Rows {
+  std::vector<Case> cases;
+  std::vector<WindowKind> handovers;
+};
+
+Rows rows_of(const BenchOptions& options) {
   const auto operations =
       parse_names<TimedCall>("--operations", options.operations, kOperationNames);
   const auto sizes = parse_list<std::int64_t>(
@@ -77,22 +83,27 @@ std::vector<Case> cases_of(const BenchOptions& options) {
       [](std::string_view item) { return size_within(item, 1, kMostBytes); });
   const auto offsets = parse_list<Offsets>("--offsets", options.offsets,
                                            "a pair such as 1:3, each below 4096", parse_offsets);
-  std::vector<Case> cases;
+  Rows rows;
+  std::vector<Case>& cases = rows.cases;
   for (const WindowKind flavor :
        parse_names<WindowKind>("--windows", options.windows, kFlavorNames)) {
     for (const TimedCall operation : operations) {
+      if (operation == kHandover) {
+        rows.handovers.push_back(flavor);
+        continue;
+      }
       for (const Offsets pair : offsets) {
         for (const std::int64_t bytes : sizes) cases.push_back({flavor, operation, bytes, pair});
       }
     }
   }
   std::erase_if(cases, [](const Case& which) { return !which.is_possible(); });
-  if (cases.empty()) {
+  if (cases.empty() && rows.handovers.empty()) {
     throw CLI::ValidationError(
         "nothing to measure: an atomic needs a size and a target offset that are multiples of 8, "
         "and fetch-add a size of 8");
   }
-  return cases;
+  return rows;
 }
 
 std::string_view name_of(WindowKind flavor) {
@@ -131,12 +142,11 @@ nlohmann::ordered_json json_row(const Case& which, const Timing& timing, const L
   return row;
 }
 
-void run(const BenchJob& job, const std::vector<Case>& cases, const BenchOptions& options) {
-  std::array<char, 64> transports{};
-  check(plumb_team_transports(job.team, job.target, transports.data(), transports.size()));
-  if (job.is_origin() && !options.json) {
-    fmt::print("plumb {}: rank 0 to rank {} over {}\n", plumb_version(), job.target,
-               transports.data());
+// These two print a table, or return its rows as JSON.
+
+nlohmann::ordered_json run_cases(const BenchJob& job, const std::vector<Case>& cases,
+                                 const BenchOptions& options) {
+  if (job.is_origin() && !options.json && !cases.empty()) {
     fmt::print(kRowFormat, "window", "operation", "bytes", "offsets", "latency us", "GB/s", "Mop/s",
                "memcpy us", "socket us");
   }
@@ -156,9 +166,43 @@ void run(const BenchJob& job, const std::vector<Case>& cases, const BenchOptions
       std::fflush(stdout);
     }
   }
+  return rows;
+}
+
+nlohmann::ordered_json run_handovers(const BenchJob& job, const std::vector<WindowKind>& flavors,
+                                     const BenchOptions& options) {
+  if (job.is_origin() && !options.json && !flavors.empty()) {
+    fmt::print("\nHanding {} bytes over, and back:\n{:<10} {:>14} {:>17}\n", kHandoverBytes,
+               "window", "flag idiom us", "signalled put us");
+  }
+  auto rows = nlohmann::ordered_json::array();
+  for (const WindowKind flavor : flavors) {
+    const Handover seconds = measure_handover(job, flavor, options.seconds);
+    rows.push_back({{"window", name_of(flavor)},
+                    {"bytes", kHandoverBytes},
+                    {"flag_idiom_seconds", seconds.flag_idiom},
+                    {"signalled_put_seconds", seconds.signalled_put}});
+    if (!job.is_origin() || options.json) continue;
+    fmt::print("{:<10} {:>14.3f} {:>17.3f}\n", name_of(flavor), seconds.flag_idiom * 1e6,
+               seconds.signalled_put * 1e6);
+  }
+  return rows;
+}
+
+void run(const BenchJob& job, const Rows& rows, const BenchOptions& options) {
+  std::array<char, 64> transports{};
+  check(plumb_team_transports(job.team, job.target, transports.data(), transports.size()));
+  if (job.is_origin() && !options.json) {
+    fmt::print("plumb {}: rank 0 to rank {} over {}\n", plumb_version(), job.target,
+               transports.data());
+  }
+  const nlohmann::ordered_json results = run_cases(job, rows.cases, options);
+  const nlohmann::ordered_json handovers = run_handovers(job, rows.handovers, options);
   if (job.is_origin() && options.json) {
-    const nlohmann::ordered_json report{
-        {"version", plumb_version()}, {"transports", transports.data()}, {"results", rows}};
+    const nlohmann::ordered_json report{{"version", plumb_version()},
+                                        {"transports", transports.data()},
+                                        {"results", results},
+                                        {"handover", handovers}};
     fmt::print("{}\n", report.dump(2));
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
@@ -182,18 +226,18 @@ int parse_and_run(int argc, char** argv) {
   app.add_option("--offsets", options.offsets, "ORIGIN:TARGET, from a multiple of 4096");
   app.add_option("--seconds", options.seconds, "For each row, from 0.001 to 3600");
   app.add_flag("--json", options.json, "Print JSON, and the progress on standard error");
-  std::vector<Case> cases;
+  Rows rows;
   try {
     app.parse(argc, argv);
     const bool in_range = options.seconds >= 0.001 && options.seconds <= 3600;  // Not NaN either.
     if (!in_range) throw CLI::ValidationError("--seconds", "give a number from 0.001 to 3600");
-    cases = cases_of(options);
+    rows = rows_of(options);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   plumb_team world{};
   check(plumb_init(&world));
-  run(BenchJob(world), cases, options);
+  run(BenchJob(world), rows, options);
   check(plumb_finalize());
   return 0;
 }
