@@ -11,6 +11,7 @@
 #include "api/arguments.hpp"
 #include "api/handles.hpp"
 #include "base/counters.hpp"
+#include "base/program_call.hpp"
 #include "base/report.hpp"
 #include "bootstrap/exchange.hpp"
 #include "diagnosis/exit_report.hpp"
@@ -79,7 +80,8 @@ plumb_status plumb_init(plumb_team* world) {
   });
 }
 
-plumb_status plumb_finalize() {
+[[gnu::noinline]] plumb_status plumb_finalize() {
+  note_call_site();
   return guarded(__func__, [&]() -> Status {
     const std::lock_guard lock(this_job.mutex);
     Team* world = team_table.find(this_job.world);
@@ -88,7 +90,7 @@ plumb_status plumb_finalize() {
                   this_job.finalized ? "it was called before" : "plumb_init() must come first");
     }
     // After the barrier no peer needs this rank's memory or its answers.
-    const Status met = world->barrier();
+    const Status met = end_job(*world);
     this_job.finalized = true;
     this_job.world = 0;
     window_table.clear();

@@ -27,11 +27,15 @@ Status gather_over(MPI_Comm comm, core::ConstBytes mine, core::Bytes all) {
           .checked(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm, &request));
   bool may_warn = core::settings().ok();
   const auto start = std::chrono::steady_clock::now();
-  return poll_until_complete(request, [&] {
-    if (!may_warn || std::chrono::steady_clock::now() - start < core::settings()->timeout) return;
-    may_warn = false;
-    if (adapter.presence.is_first_to_ask("late")) warn_of_long_wait(core::settings()->timeout);
-  });
+  return poll_until_complete(
+      request,
+      [&] {
+        if (!may_warn || std::chrono::steady_clock::now() - start < core::settings()->timeout)
+          return;
+        may_warn = false;
+        if (adapter.presence.is_first_to_ask("late")) warn_of_long_wait(core::settings()->timeout);
+      },
+      comm);
 }
 
 Result<std::shared_ptr<core::Team>> join_team(MPI_Comm comm, core::Runtime& runtime,

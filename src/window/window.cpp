@@ -457,6 +457,12 @@ Result<std::uint64_t> Window::displacement_unit(int rank) {
   return target.extent.unit;
 }
 
+void Window::rename(std::string name) {
+  Hints renamed = hints();
+  renamed.name = std::move(name);
+  hints_.set(std::move(renamed));
+}
+
 Status Window::set_hints(const InfoEntries& info, const Status& refusal) {
   Result<Hints> updated = refusal.ok() ? update_hints(hints(), info) : refusal;
   PLUMB_TRY(team_.agree(updated.status()));

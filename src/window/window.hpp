@@ -121,6 +121,8 @@ class Window {
   Hints hints() const { return hints_.get(); }
   // Collective.
   Status set_hints(const InfoEntries& info, const Status& refusal = {});
+  // Not collective.
+  void rename(std::string name);
 
  private:
   using Call = Synchronization::Call;
