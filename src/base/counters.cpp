@@ -12,8 +12,23 @@ namespace plumb::core {
 namespace {
 
 constexpr std::array<std::string_view, kCountedKinds> kCountedNames{"puts", "gets", "atomics"};
-constexpr std::array<std::string_view, kEventKinds> kEventNames{
-    "bounced", "connections", "rounds", "messages", "message_bytes", "tolerated"};
+constexpr std::array<std::string_view, kEventKinds> kEventNames{"bounced",
+                                                                "connections",
+                                                                "rounds",
+                                                                "messages",
+                                                                "message_bytes",
+                                                                "tolerated",
+                                                                "moved",
+                                                                "moved_bytes",
+                                                                "unmoved",
+                                                                "unmoved_no_peer",
+                                                                "unmoved_stack",
+                                                                "unmoved_file",
+                                                                "unmoved_inaccessible",
+                                                                "unmoved_in_use",
+                                                                "unmoved_device",
+                                                                "unmoved_no_protection",
+                                                                "unmoved_no_resources"};
 
 // A thread that ends leaves its counts for the next one to add to. So there are only as many
 // Counters as threads have counted at one time.
@@ -106,7 +121,9 @@ std::string statistics_line(int rank) {
   for (std::size_t id = 0; id < kTransportCount; ++id) {
     append(kTransportNames, static_cast<TransportId>(id));
   }
-  for (auto event = static_cast<std::size_t>(Event::connections); event < kEventKinds; ++event) {
+  const bool asked_for_moves = Counters::total(Event::moved) + Counters::total(Event::unmoved) != 0;
+  const std::size_t end = asked_for_moves ? kEventKinds : static_cast<std::size_t>(Event::moved);
+  for (auto event = static_cast<std::size_t>(Event::connections); event < end; ++event) {
     append(kEventNames, static_cast<Event>(event));
   }
   return line;

@@ -21,8 +21,20 @@ enum class Event : std::uint8_t {
   messages,     // Records sent.
   message_bytes,
   tolerated,  // Calls that MPI forbids and the adapter carried out.
+  // The line has the rest only if the process has asked for a move of its own memory.
+  moved,  // Windows and regions.
+  moved_bytes,
+  unmoved,  // Those that were refused; then the same by their reason.
+  unmoved_no_peer,
+  unmoved_stack,
+  unmoved_file,
+  unmoved_inaccessible,
+  unmoved_in_use,
+  unmoved_device,
+  unmoved_no_protection,
+  unmoved_no_resources,
 };
-inline constexpr std::size_t kEventKinds = 6;
+inline constexpr std::size_t kEventKinds = 17;
 
 // One thread's counts. Only that thread writes them, so counting needs no locked instruction.
 class alignas(kLineBytes) Counters {

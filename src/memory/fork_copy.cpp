@@ -2,9 +2,8 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <algorithm>
+#include "memory/sparse_reader.hpp"
 
 namespace plumb::core {
 
@@ -19,28 +18,13 @@ ForkCopy::ForkCopy(Kind kind, int fd, std::uint64_t offset, std::uint64_t bytes)
     : fd_(fd), offset_(offset) {
   if (kind != Kind::snapshot) return;
   Result<Mapping> copy = Mapping::anonymous(bytes, {});
-  if (copy.ok() && read_file_into(*copy)) snapshot_ = std::move(*copy);
+  // Not from the mapping: reading there would make the pages that nobody has touched.
+  if (copy.ok() && SparseReader(fd).read(offset, {copy->data(), bytes}))
+    snapshot_ = std::move(*copy);
 }
 
-// Not from the mapping: reading there would make the pages that nobody has touched.
-bool ForkCopy::read_file_into(const Mapping& copy) const {
-  const auto first = static_cast<off_t>(offset_);
-  const auto end = static_cast<off_t>(offset_ + copy.size());
-  for (off_t at = first; at < end;) {
-    at = ::lseek(fd_, at, SEEK_DATA);
-    if (at < 0) return errno == ENXIO;
-    if (at >= end) break;
-    const off_t hole = std::min(::lseek(fd_, at, SEEK_HOLE), end);
-    if (hole <= at) return false;
-    const ssize_t bytes = ::pread(fd_, copy.data() + (at - first), hole - at, at);
-    if (bytes <= 0) return false;
-    at += bytes;
-  }
-  return true;
-}
-
-void ForkCopy::replace(const Mapping& shared) {
-  if (snapshot_.data() != nullptr && snapshot_.move_over(shared)) return;
+void ForkCopy::replace(Bytes shared) {
+  if (snapshot_.data() != nullptr && snapshot_.move_to(shared.data())) return;
   // fork cannot be failed from here. Only a kernel that is out of memory refuses this.
   static_cast<void>(::mmap(shared.data(), shared.size(), PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, fd_,

@@ -23,11 +23,9 @@ class ForkCopy {
   ForkCopy(Kind kind, int fd, std::uint64_t offset, std::uint64_t bytes);
 
   // In the child, while the file is open. `shared` maps that range.
-  void replace(const Mapping& shared);
+  void replace(Bytes shared);
 
  private:
-  bool read_file_into(const Mapping& copy) const;
-
   int fd_;
   std::uint64_t offset_;
   Mapping snapshot_;

@@ -240,7 +240,7 @@ class Heap {
   // allocations go to a new file.
   void leave_parent() {
     for (auto& [address, chunk] : chunks_) {
-      if (chunk.for_child) chunk.for_child->replace(chunk.mapping);
+      if (chunk.for_child) chunk.for_child->replace({chunk.mapping.data(), chunk.mapping.size()});
       chunk.for_child.reset();
       chunk.inherited = true;
       chunk.lent = false;  // The observers' locks may be held by threads that the child lacks.

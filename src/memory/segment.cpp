@@ -76,9 +76,9 @@ void Mapping::punch_hole() const {
   ::madvise(data_, whole_pages(size_), MADV_REMOVE);
 }
 
-bool Mapping::move_over(const Mapping& other) {
+bool Mapping::move_to(std::byte* address) {
   const std::uint64_t length = whole_pages(size_);
-  if (::mremap(data_, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, other.data_) == MAP_FAILED) {
+  if (::mremap(data_, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address) == MAP_FAILED) {
     return false;
   }
   data_ = nullptr;

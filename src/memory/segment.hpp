@@ -35,8 +35,8 @@ class Mapping {
   // Gives a shared file's pages back to the system, whoever else maps them. They then read as 0.
   void punch_hole() const;
 
-  // Puts these pages in the place of those of `other`, which is as large, and leaves this empty.
-  bool move_over(const Mapping& other);
+  // Puts these pages in the place of those at `address`, and leaves this empty.
+  bool move_to(std::byte* address);
 
  private:
   friend class SharedFile;

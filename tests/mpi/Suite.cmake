@@ -87,6 +87,17 @@ suite_job(shared openmpi default 4 "*Shared*-Heavy*" ${mapped})
 # One case adds a created window, which is not.
 suite_job(shared mpich tcp 4 "*Shared*-Heavy*:S32.TwoWindowsOverOneCell*" ${mapped})
 
+# The suite again with the program's own memory moved. Under a checker, the semantics are left out.
+set(own_memory_environment PLUMB_MAP_OWN_MEMORY=1)
+set(moved COUNTS "moved>0" "unmoved_no_protection=0" "shm>0" "tcp=0")
+suite_job(scenarios openmpi own_memory 4 "S??.*-${special}" ${moved})
+suite_job(threads openmpi own_memory 2 "AloneThreads.*-*Shared*" OPTIONS --thread-multiple ${moved}
+          LABELS threads)
+if(PLUMB_FULL_SUITE)
+  suite_job(semantics openmpi own_memory 4 "-S??.*:Model.*:${special}" ${moved})
+  suite_job(model mpich own_memory 3 "Model.*-${special}" ${moved} "cma=0")
+endif()
+
 # The heavy cases run once on each set. S12 takes 5 GB; only MPICH has its MPI_Put_c.
 if(PLUMB_FULL_SUITE)
   suite_job(S24 mpich default 2 "HeavyS24.*" COUNTS ${default_counts})

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "memory/own_memory.hpp"
 #include "transports/cma/yama.hpp"
 #include "wire/codec.hpp"
 
@@ -59,6 +60,7 @@ Status copy_across(pid_t pid, Direction direction, std::span<const CopyPiece> pi
   std::array<iovec, kCmaVectors> local;
   std::array<iovec, kCmaVectors> remote;
   std::uint64_t done = 0;  // Of the first piece.
+  std::uint64_t moves = 0;
   while (!pieces.empty()) {
     // The kernel pins pages once per remote vector, so neighbours are joined.
     const std::size_t locals = std::min(pieces.size(), kCmaVectors);
@@ -76,7 +78,13 @@ Status copy_across(pid_t pid, Direction direction, std::span<const CopyPiece> pi
     }
     const ssize_t moved = call(pid, local.data(), locals, remote.data(), remotes, 0);
     if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) return cma_failure(pid, moved == 0 ? EFAULT : errno);
+    if (moved <= 0) {
+      const int error = moved == 0 ? EFAULT : errno;
+      // Another thread may have been moving a page of the local buffer.
+      const std::uint64_t earlier = std::exchange(moves, finished_moves());
+      if (error == EFAULT && moves != earlier) continue;
+      return cma_failure(pid, error);
+    }
     done += static_cast<std::uint64_t>(moved);
     while (!pieces.empty() && done >= pieces.front().bytes) {
       done -= pieces.front().bytes;

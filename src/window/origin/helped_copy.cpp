@@ -1,5 +1,7 @@
 #include "window/origin/helped_copy.hpp"
 
+#include "memory/own_memory.hpp"
+
 namespace plumb::core {
 namespace {
 
@@ -49,6 +51,9 @@ Status HelpedCopy::run(const Access& access, Copier& copier, EngineLock& lock) {
     const std::uint64_t round = std::min(rest.bytes, 2 * kMaxBulkBytes);
     const CopyPiece own = cut_off(kCut.round_up(round / 2));
     const CopyPiece offered = cut_off(round - own.bytes);
+    // The target's kernel writes there, and no write protection stops a copy that has begun.
+    const MemoryClaim claim({offered.local, direction == Direction::get ? offered.bytes : 0},
+                            MemoryClaim::Wish::stay);
     const auto answer =
         session_.ask({.kind = MessageKind::help,
                       .context = team_.context(),

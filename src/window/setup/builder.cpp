@@ -40,6 +40,13 @@ class WindowBuilder {
  public:
   WindowBuilder(WindowServices& services, Team& team, const WindowRequest& request)
       : services_(services), team_(team), request_(request) {}
+  WindowBuilder(const WindowBuilder&) = delete;
+  WindowBuilder& operator=(const WindowBuilder&) = delete;
+  ~WindowBuilder() {
+    if (request_.flavor != Flavor::created) return;
+    const EngineLock lock = team_.engine().lock();
+    claim_ = {};
+  }
 
   Result<WindowResources> build() {
     const Result<Proposal> mine = propose();
@@ -72,14 +79,23 @@ class WindowBuilder {
     if (!allocates(request_.flavor)) {
       PLUMB_LET(stripes, services_.stripes.process_stripes());
       process_stripes_ = std::move(stripes);
+      if (hints.map_own_memory)
+        wish_ = has_mapping_peer() ? MemoryClaim::Wish::move : MemoryClaim::Wish::move_for_nobody;
     }
     if (request_.flavor == Flavor::created && request_.bytes != 0) {
       PLUMB_TRY(WindowHints::check_asserted_alignment(hints.asserted_alignment, request_.base));
+      const EngineLock lock = team_.engine().lock();
+      claim_ = MemoryClaim({static_cast<std::byte*>(request_.base), request_.bytes}, wish_);
       proposal.chunk = ChunkKey::of(request_.base, request_.bytes, *process_stripes_);
     }
+    hints.map_own_memory = wish_ == MemoryClaim::Wish::move && !is_refusal(claim_.outcome());
     made_.hints = std::move(hints);
     if (services_.make_observer != nullptr) made_.observer = services_.make_observer(team_);
     return proposal;
+  }
+
+  bool has_mapping_peer() const {
+    return team_.roster().domain().size() > 1 && process_stripes_->file();
   }
 
   // Has the same outcome on every rank.
@@ -166,7 +182,8 @@ class WindowBuilder {
                                                    .control = &control,
                                                    .signals = own.signals,
                                                    .words = words,
-                                                   .process_stripes = process_stripes_});
+                                                   .process_stripes = process_stripes_},
+                                      std::move(claim_), wish_);
     if (!needs_messages()) return {};
     PLUMB_TRY(made_.local->use_messages());
     // To a fabric, a null address may mean that it should allocate.
@@ -214,6 +231,8 @@ class WindowBuilder {
   Team& team_;
   const WindowRequest& request_;
   std::shared_ptr<const ProcessStripes> process_stripes_;
+  MemoryClaim::Wish wish_ = MemoryClaim::Wish::stay;
+  MemoryClaim claim_;                // Until the local target has it.
   std::vector<Proposal> proposals_;  // Of the block's members.
   bool fell_back_ = false;
   WindowResources made_;

@@ -4,12 +4,14 @@
 
 #include "memory/file_key.hpp"
 #include "memory/heap.hpp"
+#include "memory/own_memory.hpp"
 #include "window/shared/stripe_directory.hpp"
 #include "wire/codec.hpp"
 
 namespace plumb::core {
 
-// What a peer on the node needs to map some of a process's heap, and to update it atomically.
+// What a peer on the node needs to map some of a process's heap or of its moved memory, and to
+// update it atomically.
 struct ChunkKey {
   HeapChunk chunk;
   FileKey stripes;
@@ -17,7 +19,8 @@ struct ChunkKey {
   // Empty unless peers can map all of this process's `bytes` at `address`.
   static std::optional<ChunkKey> of(const void* address, std::uint64_t bytes,
                                     const ProcessStripes& stripes) {
-    const std::optional<HeapChunk> chunk = heap_chunk_of(address, bytes);
+    std::optional<HeapChunk> chunk = heap_chunk_of(address, bytes);
+    if (!chunk) chunk = moved_chunk_of(address, bytes);
     const std::optional<FileKey> file = stripes.file();
     if (!chunk || !file) return std::nullopt;
     return ChunkKey{*chunk, *file};
@@ -41,18 +44,20 @@ inline std::optional<ChunkKey> get_chunk_key(WireReader& reader) {
                   .stripes = get_file_key(reader)};
 }
 
-// A name tells a chunk from any other that its owner has had: its place in the file is never
-// reused.
+// A name tells a chunk from any other that its owner has had: its place in the heap's file is never
+// reused, and that of moved memory is its address.
 inline constexpr std::size_t kChunkNameBytes = 16;
 
 inline void put_chunk_name(WireWriter& writer, const HeapChunk& chunk) {
   writer.put(chunk.address).put(chunk.offset);
 }
 
-// Reads a name, and returns whether this process's heap still has that chunk.
+// Reads a name, and returns whether this process still has that chunk.
 inline bool get_live_chunk_name(WireReader& reader) {
-  const std::optional<HeapChunk> chunk = heap_chunk_of(pointer_to(reader.get<std::uint64_t>()), 1);
+  const auto address = reader.get<std::uint64_t>();
   const auto offset = reader.get<std::uint64_t>();
+  if (offset == address) return is_moved_chunk(address);
+  const std::optional<HeapChunk> chunk = heap_chunk_of(pointer_to(address), 1);
   return chunk && chunk->offset == offset;
 }
 

@@ -4,8 +4,13 @@
 
 namespace plumb::core {
 
-LocalTarget::LocalTarget(Progress& progress, Responder& responder, ServedWindow served)
-    : progress_(progress), responder_(responder), served_(std::move(served)) {
+LocalTarget::LocalTarget(Progress& progress, Responder& responder, ServedWindow served,
+                         MemoryClaim claim, MemoryClaim::Wish for_regions)
+    : progress_(progress),
+      responder_(responder),
+      served_(std::move(served)),
+      claim_(std::move(claim)),
+      wish_for_regions_(for_regions) {
   const EngineLock lock = progress_.engine().lock();
   if (served_.memory.base != nullptr) {
     progress_.engine().lasting().add(this, {served_.memory.base, served_.bytes});
@@ -21,6 +26,8 @@ LocalTarget::~LocalTarget() {
   served_.registrations.clear();
   served_.registered = {};
   progress_.engine().lasting().remove_all(this);
+  claim_ = {};
+  region_claims_.clear();
 }
 
 Status LocalTarget::use_messages() {
@@ -40,6 +47,7 @@ Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overl
   EngineLock lock = progress_.engine().lock();
   PLUMB_LET(overlaps, served_.regions.attach(address_of(base), bytes, may_overlap));
   const Bytes memory(static_cast<std::byte*>(base), bytes);
+  region_claims_.emplace(AddressRange::of(memory), MemoryClaim(memory, wish_for_regions_));
   progress_.engine().lasting().add(this, memory);
   // A program that frees memory without detaching it may have other pages there by now.
   if (overlaps) {
@@ -56,7 +64,12 @@ Status LocalTarget::detach(const void* base) {
   served_.control->generation.fetch_add(1, std::memory_order_release);
   responder_.drop_stranded_puts();
   deregister({address_of(base), bytes}, lock);
-  progress_.engine().lasting().remove(this, {pointer_to(address_of(base)), bytes});
+  const Bytes memory(pointer_to(address_of(base)), bytes);
+  progress_.engine().lasting().remove(this, memory);
+  if (const auto claim = region_claims_.find(AddressRange::of(memory));
+      claim != region_claims_.end()) {
+    region_claims_.erase(claim);
+  }
   return {};
 }
 

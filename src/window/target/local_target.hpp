@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "engine/progress.hpp"
+#include "memory/own_memory.hpp"
 #include "window/target/responder.hpp"
 
 namespace plumb::core {
@@ -9,7 +12,10 @@ namespace plumb::core {
 // lives. Thread-safe; it takes the engine's lock where it needs it.
 class LocalTarget {
  public:
-  LocalTarget(Progress& progress, Responder& responder, ServedWindow served);
+  // `claim` is on a created window's memory, and `for_regions` says what to do with attached
+  // memory.
+  LocalTarget(Progress& progress, Responder& responder, ServedWindow served, MemoryClaim claim = {},
+              MemoryClaim::Wish for_regions = MemoryClaim::Wish::stay);
   LocalTarget(const LocalTarget&) = delete;
   LocalTarget& operator=(const LocalTarget&) = delete;
   ~LocalTarget();
@@ -51,7 +57,10 @@ class LocalTarget {
   Progress& progress_;
   Responder& responder_;
   ServedWindow served_;
-  bool uses_messages_ = false;  // Fixed at creation.
+  MemoryClaim claim_;
+  MemoryClaim::Wish wish_for_regions_;
+  std::multimap<AddressRange, MemoryClaim> region_claims_;  // Under the engine's lock.
+  bool uses_messages_ = false;                              // Fixed at creation.
 };
 
 }  // namespace plumb::core
