@@ -95,6 +95,8 @@ TEST_F(RouteTest, SendsShortDataAndItsSignalAsOneRecordAtOnce) {
   payload[10] = std::byte{2};
   payload[11] = std::byte{1};
   EXPECT_TRUE(std::equal(payload.begin(), payload.end(), &requests_[kHeaderBytes]));
+  there_.engine.poll();
+  EXPECT_EQ(target_.served.signals->count(3), 0x0102);
 }
 
 }  // namespace
