@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <optional>
 
+#include "api/handles.hpp"
+
 namespace plumb::core::api {
 namespace {
 
@@ -82,7 +84,15 @@ plumb_status record_failure(const char* call, plumb_status code,
 }
 
 plumb_status record_failure(const char* call, const Status& failure) noexcept {
-  return record_failure(call, public_code(failure.code()), failure.message());
+  const plumb_status code = public_code(failure.code());
+  try {
+    if (const Window* window = window_table.find(call_window)) {
+      return record_failure(call, code, WindowHints::with_name(window->hints(), failure.message()));
+    }
+  } catch (const std::bad_alloc&) {
+    // The message is worth more than the name.
+  }
+  return record_failure(call, code, failure.message());
 }
 
 }  // namespace plumb::core::api

@@ -2,6 +2,7 @@
 
 #include <plumb/plumb.h>
 
+#include <cstdint>
 #include <exception>
 #include <new>
 #include <string_view>
@@ -16,10 +17,14 @@ namespace plumb::core::api {
                                           std::string_view message) noexcept;
 [[gnu::cold]] plumb_status record_failure(const char* call, const Status& failure) noexcept;
 
+// The handle of the window that this thread's call has resolved, or 0. Its errors name that window.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local std::uint64_t call_window = 0;
+
 // Runs the body of the public function `call`, which returns a Status. No exception leaves.
 template <class Body>
 plumb_status guarded(const char* call, Body body) noexcept {
   program_call.name = call;
+  call_window = 0;
   try {
     const Status status = body();
     return status.ok() ? PLUMB_OK : record_failure(call, status);

@@ -25,6 +25,7 @@ Result<Team*> resolve(plumb_team team) {
 }
 
 Result<Window*> resolve(plumb_window window) {
+  call_window = window.id;
   if (Window* found = window_table.find(window.id)) return found;
   return bad_handle("window", window.id);
 }

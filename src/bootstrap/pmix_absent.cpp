@@ -10,6 +10,6 @@ Result<std::unique_ptr<Exchange>> connect_by_pmix() {
               "`srun --mpi=pmi2`");
 }
 
-std::unique_ptr<Marks> mark_in_pmix(void* /*library*/, bool /*leaves_mark*/) { return nullptr; }
+std::unique_ptr<Marks> mark_in_pmix(void* /*library*/, RankMark /*own*/) { return nullptr; }
 
 }  // namespace plumb::core

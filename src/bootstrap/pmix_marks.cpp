@@ -19,11 +19,11 @@ class PmixMarks final : public Marks {
  public:
   PmixMarks(const PmixCalls& calls, const pmix_proc_t& self) : pmix_(calls), self_(self) {}
 
-  void mark() const { publish(mark_name(self_.rank), kPresent); }
+  void mark(RankMark own) const { publish(mark_name(self_.rank), static_cast<std::uint32_t>(own)); }
 
   bool borrows_socket() const override { return false; }
 
-  bool lacks(int rank) override {
+  RankMark read(int rank) override {
     const std::string name = mark_name(static_cast<pmix_rank_t>(rank));
     StoredMark entry = look_up(name);
     for (auto pause = std::chrono::milliseconds(1); entry.missing() && Clock::now() < deadline_;
@@ -32,10 +32,10 @@ class PmixMarks final : public Marks {
       entry = look_up(name);
     }
     if (entry.missing()) {
-      publish(name, kAbsent);
+      publish(name, static_cast<std::uint32_t>(RankMark::absent));
       entry = look_up(name);
     }
-    return entry.value == kAbsent;
+    return entry.value ? static_cast<RankMark>(*entry.value) : RankMark::present;
   }
 
   bool claim(std::string_view topic) override {
@@ -44,9 +44,9 @@ class PmixMarks final : public Marks {
     return look_up(name).value.value_or(self_.rank) == self_.rank;
   }
 
+  bool is_claimed(std::string_view topic) override { return !look_up(name_of(topic)).missing(); }
+
  private:
-  static constexpr std::uint32_t kAbsent = 0;
-  static constexpr std::uint32_t kPresent = 1;
   static constexpr std::chrono::seconds kPatience{3};
 
   struct StoredMark {
@@ -96,7 +96,7 @@ class PmixMarks final : public Marks {
 
 }  // namespace
 
-std::unique_ptr<Marks> mark_in_pmix(void* library, bool leaves_mark) {
+std::unique_ptr<Marks> mark_in_pmix(void* library, RankMark own) {
   const std::optional<PmixCalls> calls = find_pmix_calls(library);
   const auto is_running =
       reinterpret_cast<int (*)()>(calls ? ::dlsym(library, "PMIx_Initialized") : nullptr);
@@ -107,7 +107,7 @@ std::unique_ptr<Marks> mark_in_pmix(void* library, bool leaves_mark) {
   calls->finalize(nullptr, 0);
   if (joined != PMIX_SUCCESS) return nullptr;
   auto marks = std::make_unique<PmixMarks>(*calls, self);
-  if (leaves_mark) marks->mark();
+  if (own != RankMark::absent) marks->mark(own);
   return marks;
 }
 

@@ -10,6 +10,9 @@ namespace plumb::core {
 // `text` as a JSON string, with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
+// `text` with the same replacement, and with a question mark for each control character.
+std::string valid_utf8(std::string_view text);
+
 // A JSON object on one line, with its members in the order in which they were added:
 //   JsonObject().add("rank", 3).add("place", "main.c:12").text()
 class JsonObject {

@@ -34,7 +34,9 @@ class Engine::Sink final : public RecordSink {
     if (!from_.gone.ok()) return;
     if (header.kind == MessageKind::collective) {
       add_to_collective(header, payload);
-    } else if (header.kind != MessageKind::ping) {
+    } else if (header.kind == MessageKind::ping) {
+      engine_.roll_call_.take_ping(from_, header);
+    } else {
       engine_.service_->handle(from_, header, payload);
     }
   }

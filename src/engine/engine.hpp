@@ -13,6 +13,7 @@
 #include "engine/lasting_ranges.hpp"
 #include "engine/notice_tree.hpp"
 #include "engine/peer.hpp"
+#include "engine/roll_call.hpp"
 #include "transports/transport.hpp"
 #include "wire/message.hpp"
 
@@ -113,6 +114,8 @@ class Engine final : private Receiver {
   void give_up_on(Peer& peer, const Status& why);
   std::span<Peer* const> gone_peers() const { return gone_; }
 
+  RollCall& roll_call() { return roll_call_; }
+
   // See FailureDetector.
   void note_failure(Peer& peer);
   void send_failure_notice(Peer& to, const Peer& failed, NoticeKind notice = NoticeKind::plain);
@@ -162,6 +165,7 @@ class Engine final : private Receiver {
   std::vector<Peer*> gone_;
   std::vector<Peer*> failed_;
   NoticeTree notice_tree_{*this};
+  RollCall roll_call_{*this};
   std::atomic<bool> has_failures_ = false;
   std::atomic<std::uint32_t> requests_ = 0;
   LastingRanges lasting_{*this};  // Last: while it lives, any thread that frees may come here.

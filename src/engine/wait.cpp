@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/program_call.hpp"
+
 namespace plumb::core {
 namespace {
 
@@ -13,11 +15,21 @@ constexpr std::chrono::microseconds kSleepPerRank{250};
 constexpr std::chrono::milliseconds kLongestRetryPause{10};
 constexpr unsigned kPausesPerHostTurn = 4;
 constexpr unsigned kChecksPerNodeSurvey = 3;
+// So that a report is on time, and so are the answers to another rank's roll call.
+constexpr std::chrono::milliseconds kSleepUnderLimit{20};
+
+// How long other ranks have for their answers, before a wait is reported without them.
+Clock::duration time_for_answers(Clock::duration limit) {
+  return std::clamp<Clock::duration>(limit / 2, 5 * kSleepUnderLimit, std::chrono::seconds(2));
+}
 
 }  // namespace
 
 Clock::duration Wait::longest_sleep() const {
-  if (!progress_.has_host()) return FailureDetector::interval();
+  if (!progress_.has_host()) {
+    if (watch_ == nullptr || !watch_->limit) return FailureDetector::interval();
+    return std::min<Clock::duration>(FailureDetector::interval(), kSleepUnderLimit);
+  }
   const auto ranks = static_cast<int>(progress_.ranks_per_processor());
   return std::max<Clock::duration>(kSleepUnderHost, ranks * kSleepPerRank);
 }
@@ -36,6 +48,39 @@ void Wait::probe_when_due(const EngineLock& lock) {
   if (++checks_ % kChecksPerNodeSurvey == 0) detector_.probe_neighbours(lock);
 }
 
+void Wait::begin_pause() {
+  if (watch_ != nullptr) return;
+  watch_ = wait_watch.load(std::memory_order_acquire);
+  if (watch_ != nullptr) first_pause_ = Clock::now();
+}
+
+void Wait::add_time_to_call() const {
+  program_call.waited_ns += std::chrono::nanoseconds(Clock::now() - first_pause_).count();
+}
+
+// The call's earlier waits count too, and it is reported only once.
+void Wait::report_when_due(EngineLock& lock) {
+  if (goal_ != nullptr) goal_->attend(lock);
+  if (watch_ == nullptr || !watch_->limit || program_call.is_reported_waiting) return;
+  const Clock::time_point now = Clock::now();
+  const Clock::duration total =
+      now - first_pause_ + std::chrono::nanoseconds(program_call.waited_ns);
+  const Clock::duration patience = time_for_answers(*watch_->limit);
+  if (total < *watch_->limit - patience) return;
+  if (inquired_ == Clock::time_point()) {
+    inquired_ = now;
+    if (goal_ != nullptr) goal_->inquire(lock);
+  }
+  if (total < *watch_->limit || now - inquired_ < patience) return;
+  program_call.is_reported_waiting = true;
+  const OverdueWait overdue{
+      total, context_,
+      goal_ != nullptr ? goal_->describe(lock) : fmt::format("rank {} to answer", awaited_)};
+  lock.unlock();
+  watch_->report(overdue);
+  lock.lock();
+}
+
 Status Wait::pause(EngineLock& lock, bool worked) {
   if (worked) backoff_.note_activity();
   if (backoff_.allows_other_work()) PLUMB_TRY(detector_.require(awaited_, lock));
@@ -45,13 +90,16 @@ Status Wait::pause(EngineLock& lock, bool worked) {
 
 // The caller checked its condition under this same hold of the lock, so no wake-up is lost.
 void Wait::rest(EngineLock& lock) {
+  begin_pause();
   if (backoff_.wants_sleep()) progress_.sleep(lock, longest_sleep());
   lock.unlock();
   backoff_.pause();
   const bool is_long = backoff_.allows_other_work();
   if (is_long) drive_host();
   lock.lock();
-  if (is_long) probe_when_due(lock);
+  if (!is_long) return;
+  probe_when_due(lock);
+  report_when_due(lock);
 }
 
 bool Wait::serve() {
@@ -61,6 +109,7 @@ bool Wait::serve() {
 }
 
 bool Wait::pause_briefly() {
+  begin_pause();
   backoff_.pause();
   if (!backoff_.allows_other_work()) return false;
   drive_host();
@@ -71,6 +120,7 @@ EngineLock Wait::look_around() {
   EngineLock lock = progress_.engine().lock();
   progress_.poll(lock);
   probe_when_due(lock);
+  report_when_due(lock);
   return lock;
 }
 

@@ -7,6 +7,8 @@
 #include "engine/failure_detector.hpp"
 #include "engine/progress.hpp"
 #include "engine/shared_signal.hpp"
+#include "engine/wait_goal.hpp"
+#include "engine/wait_watch.hpp"
 
 namespace plumb::core {
 
@@ -15,11 +17,20 @@ namespace plumb::core {
 class Wait {
  public:
   // `awaited` is as in FailureDetector::require. A wait that needs no one rank names its own.
-  Wait(Progress& progress, const Roster& team, int awaited)
+  // The last two are for the report of a long wait, and `goal` outlives this.
+  Wait(Progress& progress, const Roster& team, int awaited, std::uint64_t context = 0,
+       WaitGoal* goal = nullptr)
       : progress_(progress),
         detector_(progress, team),
         awaited_(awaited),
-        backoff_(progress.crowded()) {}
+        backoff_(progress.crowded()),
+        context_(context),
+        goal_(goal) {}
+  Wait(const Wait&) = delete;
+  Wait& operator=(const Wait&) = delete;
+  ~Wait() {
+    if (watch_ != nullptr) add_time_to_call();
+  }
 
   // For a condition that the engine brings about. `done` runs under the lock.
   template <class Done>
@@ -77,6 +88,10 @@ class Wait {
   void probe_when_due(const EngineLock& lock);
   Clock::duration longest_sleep() const;
 
+  void begin_pause();
+  void report_when_due(EngineLock& lock);
+  void add_time_to_call() const;
+
   Progress& progress_;
   FailureDetector detector_;
   int awaited_;
@@ -84,6 +99,12 @@ class Wait {
   Clock::duration last_check_{};
   unsigned long_pauses_ = 0;
   unsigned checks_ = 0;
+
+  std::uint64_t context_;
+  WaitGoal* goal_;
+  const WaitWatch* watch_ = nullptr;  // From the first pause, if there is one.
+  Clock::time_point first_pause_;
+  Clock::time_point inquired_;
 };
 
 }  // namespace plumb::core

@@ -8,6 +8,7 @@
 #include "mpi/info.hpp"
 #include "mpi/leniency.hpp"
 #include "mpi/serve.hpp"
+#include "mpi/window_names.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -79,6 +80,7 @@ void publish(const Creation& call, MPI_Win handle, std::unique_ptr<core::Window>
   served->displacement_unit =
       static_cast<int>(std::min<MPI_Aint>(call.displacement_unit, std::numeric_limits<int>::max()));
   served->flavor = flavor_constant(call.flavor);
+  show_name_to_host(handle, *window);
   served->window = std::move(window);
   if (call.allocates()) {
     std::memcpy(call.base_out, static_cast<const void*>(&served->base), sizeof served->base);

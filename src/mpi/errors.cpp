@@ -83,8 +83,15 @@ int error_class_of(Code code) {
 }
 
 int raise_on_window(MPI_Win window, std::string_view call, const MpiResult& failure) {
+  MpiResult named = failure;
+  if (const core::Window* served = adapter.windows.find(window)) {
+    named.status = guarded([&] {
+      return Status(failure.status.code(),
+                    core::WindowHints::with_name(served->hints(), failure.status.message()));
+    });
+  }
   return raise_on(window, PLUMB_HOST(Win_get_errhandler), PLUMB_HOST(Win_call_errhandler), call,
-                  failure);
+                  named);
 }
 
 int raise_on_comm(MPI_Comm comm, std::string_view call, const MpiResult& failure) {

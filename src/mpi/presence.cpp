@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "mpi/profile_gathering.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -50,17 +51,23 @@ std::vector<int> world_ranks_of(MPI_Comm comm) {
 
 }  // namespace
 
+bool Presence::Store::is_usable() const {
+  return marks != nullptr && !socket_is_busy && world_is_open();
+}
+
 bool Presence::Store::lacks(int rank, int world_size) {
   if (rank == MPI_UNDEFINED || !is_sampled(rank, world_size)) return false;
   const auto [known, is_new] = absent.try_emplace(rank);
-  if (is_new) known->second = marks->lacks(rank);
+  if (is_new) known->second = marks->read(rank) == core::RankMark::absent;
   return known->second;
 }
 
 int Presence::mark_during(const std::function<int()>& host_call) {
   if (core::serve_setting({}) == core::Serve::never) return host_call();
+  const bool profiles = core::settings().ok() && core::settings()->profile;
+  const core::RankMark own = profiles ? core::RankMark::profiling : core::RankMark::present;
   if (const auto store = store_.lock(); !std::exchange(store->tried, true) && !host_speaks_pmix()) {
-    store->marks = core::mark_in_hydra();
+    store->marks = core::mark_in_hydra(own);
   }
   const bool was_open = world_is_open();
   const int code = host_call();
@@ -73,9 +80,11 @@ int Presence::mark_during(const std::function<int()>& host_call) {
   } else if (host_speaks_pmix()) {
     // A private copy of PMIx in Open MPI 4 has other names, and then there is no store.
     void* library = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD);
-    store->marks = core::mark_in_pmix(library, is_sampled(world_rank(), size));
+    const bool is_asked = profiles || is_sampled(world_rank(), size);
+    store->marks = core::mark_in_pmix(library, is_asked ? own : core::RankMark::absent);
   }
   if (store->marks != nullptr) read_ahead_of_threads(*store);
+  if (profiles) arrange_profile(store->marks.get());
   return code;
 }
 
@@ -104,8 +113,31 @@ std::optional<Presence::Absence> Presence::absence_in(MPI_Comm comm) {
 
 bool Presence::is_first_to_ask(std::string_view topic) {
   const auto store = store_.lock();
-  if (store->marks == nullptr || store->socket_is_busy || !world_is_open()) return true;
-  return store->marks->claim(topic);
+  return !store->is_usable() || store->marks->claim(topic);
+}
+
+std::string Presence::name_meeting(MPI_Comm comm) {
+  if (!store_.lock()->is_usable()) return "";
+  std::uint64_t digest = 0;
+  for (const int rank : world_ranks_of(comm)) {
+    if (rank == MPI_UNDEFINED) return "";
+    digest = digest * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(rank) + 1;
+  }
+  return fmt::format("meeting-{:x}-{}", digest, ++store_.lock()->meetings[digest]);
+}
+
+void Presence::arrive_at(const std::string& meeting, int rank) {
+  is_first_to_ask(fmt::format("{}-{}", meeting, rank));
+}
+
+std::vector<int> Presence::late_for(const std::string& meeting, int size) {
+  constexpr int kLargestMeeting = 256;
+  std::vector<int> late;
+  const auto store = store_.lock();
+  for (int rank = 0; store->is_usable() && size <= kLargestMeeting && rank < size; ++rank) {
+    if (!store->marks->is_claimed(fmt::format("{}-{}", meeting, rank))) late.push_back(rank);
+  }
+  return late;
 }
 
 }  // namespace plumb::mpi

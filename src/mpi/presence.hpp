@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "bootstrap/marks.hpp"
 #include "mpi/host.hpp"
@@ -30,13 +32,22 @@ class Presence {
   // False if another rank of the job is known to have asked about `topic`, a word, before.
   bool is_first_to_ask(std::string_view topic);
 
+  // For the hang report of the host's collective calls, which do not tell who is missing. Every
+  // rank of `comm` names each such call, and gets the same word; it is empty if there is no store.
+  std::string name_meeting(MPI_Comm comm);
+  void arrive_at(const std::string& meeting, int rank);
+  // The ranks below `size` that have not said so. None, if there are too many to look up.
+  std::vector<int> late_for(const std::string& meeting, int size);
+
  private:
   struct Store {
     bool tried = false;
     std::unique_ptr<core::Marks> marks;
-    bool socket_is_busy = false;           // The host's other threads may be using it.
-    std::unordered_map<int, bool> absent;  // By world rank.
+    bool socket_is_busy = false;                      // The host's other threads may be using it.
+    std::unordered_map<int, bool> absent;             // By world rank.
+    std::unordered_map<std::uint64_t, int> meetings;  // So far, by a digest of their ranks.
 
+    bool is_usable() const;
     bool lacks(int rank, int world_size);
   };
 

@@ -1,10 +1,11 @@
-// The MPI calls that ask for or change a window's group, info and memory.
+// The MPI calls that ask for or change a window's group, info, name and memory.
 
 #include <cstring>
 #include <utility>
 
 #include "mpi/info.hpp"
 #include "mpi/serve.hpp"
+#include "mpi/window_names.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -39,11 +40,13 @@ int query_shared(Host host, MPI_Win win, int rank, MPI_Aint* size, Unit* unit, v
 }  // namespace
 
 PLUMB_ENTRY(Win_shared_query, MPI_Win win, int rank, MPI_Aint* size, int* unit, void* base) {
+  note_call_site();
   return query_shared(PLUMB_HOST(Win_shared_query), win, rank, size, unit, base);
 }
 
 #if MPI_VERSION >= 4
 PLUMB_ENTRY(Win_shared_query_c, MPI_Win win, int rank, MPI_Aint* size, MPI_Aint* unit, void* base) {
+  note_call_site();
   return query_shared(PLUMB_HOST(Win_shared_query_c), win, rank, size, unit, base);
 }
 #endif
@@ -95,13 +98,27 @@ PLUMB_ENTRY(Win_get_info, MPI_Win win, MPI_Info* info) {
 }
 
 PLUMB_ENTRY(Win_set_info, MPI_Win win, MPI_Info info) {
-  const auto body = [info](core::Window& window) {
+  const auto body = [win, info](core::Window& window) {
     Result<core::InfoEntries> entries = read_info(info);
     if (entries.ok()) drop_bad_alignment(*entries);
-    return window.set_hints(entries.ok() ? *entries : core::InfoEntries(), entries.status());
+    Status outcome =
+        window.set_hints(entries.ok() ? *entries : core::InfoEntries(), entries.status());
+    if (outcome.ok()) show_name_to_host(win, window);
+    return outcome;
   };
   note_call_site();
   return serve(win, body, PLUMB_HOST(Win_set_info), win, info);
+}
+
+// The host checks the name and keeps it for MPI_Win_get_name.
+PLUMB_ENTRY(Win_set_name, MPI_Win win, const char* name) {
+  const int code = PLUMB_HOST(Win_set_name)(win, name);
+  if (code != MPI_SUCCESS || adapter.windows.find(win) == nullptr) return code;
+  const auto body = [name](core::Window& window) {
+    window.rename(std::string(core::trimmed(name)).substr(0, MPI_MAX_OBJECT_NAME - 1));
+    return Status();
+  };
+  return serve(win, body, PLUMB_HOST(Win_set_name), win, name);
 }
 
 }  // namespace plumb::mpi

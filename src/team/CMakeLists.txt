@@ -1,1 +1,1 @@
-target_sources(plumb_core PRIVATE consensus.cpp subteam.cpp team.cpp)
+target_sources(plumb_core PRIVATE consensus.cpp meeting.cpp subteam.cpp team.cpp)

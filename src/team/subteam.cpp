@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/counters.hpp"
+#include "team/meeting.hpp"
 
 namespace plumb::core {
 namespace {
@@ -46,7 +47,10 @@ Status Subteam::send(int to, ConstBytes bytes) {
   const std::uint64_t end = receiver.bytes_drained + receiver.outbox.backlog();
   engine.push(receiver);
   if (receiver.stalled) progress_.wake_watcher(lock);
-  return Wait(progress_, roster_, to).until(lock, [&] { return receiver.bytes_drained >= end; });
+  Meeting meeting(engine, roster_, context_, to);
+  return Wait(progress_, roster_, to, context_, &meeting).until(lock, [&] {
+    return receiver.bytes_drained >= end;
+  });
 }
 
 Result<ByteString> Subteam::receive(int from) {
@@ -55,7 +59,8 @@ Result<ByteString> Subteam::receive(int from) {
   EngineLock lock = engine.lock();
   std::vector<CollectiveMessage>& messages = engine.peer(roster_.process(from)).collectives;
   auto message = messages.end();
-  PLUMB_TRY(Wait(progress_, roster_, from).until(lock, [&] {
+  Meeting meeting(engine, roster_, context_, from);
+  PLUMB_TRY(Wait(progress_, roster_, from, context_, &meeting).until(lock, [&] {
     message = std::find_if(messages.begin(), messages.end(), [this](const CollectiveMessage& each) {
       return each.context == context_;
     });

@@ -90,6 +90,11 @@ Result<std::vector<ByteString>> Team::gather_among(const RankList& ranks, ByteSt
                                 : subteam.all_gather_by_tree(mine);
 }
 
+Status Team::reduce(const Subteam::Encode& encode, const Subteam::Merge& merge) {
+  const RankList everybody = RankList::first(size());
+  return among(everybody).reduce(encode, merge);
+}
+
 Status Team::all_gather(ConstBytes mine, Bytes all) {
   const std::size_t step = std::max<std::size_t>(kCollectiveSlice / size(), 64);
   for (std::size_t done = 0; done < mine.size(); done += step) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -50,6 +51,10 @@ class Team {
   // Called by `ranks` alone, which are all or this one's domain: their bytes, of any lengths.
   Result<std::vector<ByteString>> gather_among(const RankList& ranks, ByteString mine);
 
+  // Rank 0 hears of every other rank once, as in Subteam::reduce().
+  Status reduce(const std::function<ByteString()>& encode,
+                const std::function<Status(int rank, ConstBytes theirs)>& merge);
+
   // The ranks of one colour, ordered by key and then rank. Null for a negative colour.
   Result<std::shared_ptr<Team>> split(int color, int key);
   // The same ranks, with collective calls of their own. Collective, but sends nothing.
@@ -64,7 +69,9 @@ class Team {
 
   Progress& progress() const { return progress_; }
   Engine& engine() const { return progress_.engine(); }
-  Wait wait_for(int rank) const { return {progress_, *roster_, rank}; }
+  Wait wait_for(int rank, WaitGoal* goal = nullptr) const {
+    return {progress_, *roster_, rank, context_, goal};
+  }
   FailureDetector failures() const { return {progress_, *roster_}; }
 
   // Names this team in messages; the same on every rank.

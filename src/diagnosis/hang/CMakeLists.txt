@@ -1,0 +1,1 @@
+target_sources(plumb_core PRIVATE hang_reporter.cpp)

@@ -4,7 +4,8 @@
 
 namespace plumb::core {
 
-// PLUMB_PROFILE's observer of a new window.
-inline std::unique_ptr<Observer> make_profiler(const Team& /*team*/) { return nullptr; }
+// PLUMB_PROFILE's observer of a new window. It measures each call for the process's Ledger, and
+// sends nothing, so the window's other ranks need not profile.
+std::unique_ptr<Observer> make_profiler(const Team& team);
 
 }  // namespace plumb::core

@@ -51,9 +51,9 @@ void Completion::unpin() {
   update_busy();
 }
 
-Status Completion::wait_for(Route& route, const Mark& mark, EngineLock& lock) {
+Status Completion::wait_for(Route& route, const Mark& mark, EngineLock& lock, WaitGoal* goal) {
   Status failure;
-  PLUMB_TRY(team_.wait_for(route.rank()).until(lock, [&] {
+  PLUMB_TRY(team_.wait_for(route.rank(), goal).until(lock, [&] {
     const Result<bool> reached = route.has_reached(mark);
     if (!reached.ok()) failure = reached.status();
     return !reached.ok() || *reached;
@@ -79,8 +79,16 @@ Status Completion::finish_all(Depth depth, EngineLock& lock) {
   for (const auto& [route, mark] : marks) route->request_completion(mark, lock);
   Status failure;
   Status refusal;
+  KnownGoal answers_of_all([&marks] {
+    std::vector<int> late;
+    for (const auto& [route, mark] : marks) {
+      const Result<bool> reached = route->has_reached(mark);
+      if (!reached.ok() || !*reached) late.push_back(route->rank());
+    }
+    return ranks_text(late) + " to answer";
+  });
   for (const auto& [route, mark] : marks) {
-    failure.keep_first(wait_for(*route, mark, lock));
+    failure.keep_first(wait_for(*route, mark, lock, &answers_of_all));
     refusal.keep_first(route->take_refusal());
     retire_if_idle(*route);
   }

@@ -62,7 +62,7 @@ class Completion {
   void add(Route& route);
   void retire_if_idle(Route& route);
   void update_busy();
-  Status wait_for(Route& route, const Mark& mark, EngineLock& lock);
+  Status wait_for(Route& route, const Mark& mark, EngineLock& lock, WaitGoal* goal = nullptr);
 
   std::atomic<bool> busy_ = false;
   const Team& team_;

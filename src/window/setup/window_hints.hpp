@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/settings.hpp"
+#include "base/text.hpp"
 
 namespace plumb::core {
 
@@ -22,6 +23,12 @@ class WindowHints {
     hints_ = std::move(hints);
     may_bounce_ = hints_.misaligned_atomics == MisalignedAtomics::bounce;
     may_defer_locks_ = hints_.locks == LockTiming::deferred;
+  }
+
+  // For an error of a call on the window. Unchanged if that has no name.
+  static std::string with_name(const Hints& hints, std::string_view message) {
+    if (hints.name.empty()) return std::string(message);
+    return fmt::format("window {}: {}", in_quotes(hints.name), message);
   }
 
   bool may_bounce() const { return may_bounce_.load(std::memory_order_relaxed); }

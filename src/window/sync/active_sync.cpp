@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "team/meeting.hpp"
 #include "window/shared/memory_fence.hpp"
 
 namespace plumb::core {
 
 Status ActiveSync::await_count(SharedSignal& signal, std::uint32_t goal, int rank) {
-  return team_.wait_for(rank).until(
-      signal, [goal](std::uint32_t count) { return static_cast<std::int32_t>(count - goal) >= 0; });
+  Meeting meeting(team_.engine(), team_.roster(), team_.context(), rank);
+  return team_.wait_for(rank, &meeting).until(signal, [goal](std::uint32_t count) {
+    return static_cast<std::int32_t>(count - goal) >= 0;
+  });
 }
 
 // Like Team::agree, but a node's ranks meet at a counter in their block while all is well.
@@ -137,11 +140,20 @@ Status ActiveSync::start(std::span<const int> targets, Assertions assertions) {
   }
   PLUMB_TRY(connect_to(targets));
   started_ranks_.reserve(started_ranks_.size() + targets.size());
+  KnownGoal posts_of_all([&] {
+    std::vector<int> late(targets.begin(), targets.end());
+    std::erase_if(late, [this](int rank) {
+      return targets_[rank].started ||
+             targets_.words(rank).posts.word.load() != targets_[rank].posts_used;
+    });
+    return ranks_text(late) + " to post";
+  });
   for (const int rank : targets) {
     if (assertions.no_check || targets_[rank].started) continue;
     const std::uint32_t used = targets_[rank].posts_used;
-    PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).posts,
-                                         [used](std::uint32_t posts) { return posts != used; }));
+    PLUMB_TRY(team_.wait_for(rank, &posts_of_all)
+                  .until(targets_.words(rank).posts,
+                         [used](std::uint32_t posts) { return posts != used; }));
   }
   for (const int rank : targets) {
     Target& target = targets_[rank];
@@ -196,10 +208,18 @@ void ActiveSync::end_exposure() {
 
 Status ActiveSync::wait() {
   if (!epochs_.is_exposed()) return fail(Code::sync, "wait without post");
+  KnownGoal completions_of_all([this] {
+    std::vector<int> late = posted_ranks_;
+    std::erase_if(late, [this](int rank) {
+      return targets_.words(rank).completions.word.load() != targets_[rank].completions_used;
+    });
+    return ranks_text(late) + " to complete";
+  });
   for (const int rank : posted_ranks_) {
     const std::uint32_t used = targets_[rank].completions_used;
-    PLUMB_TRY(team_.wait_for(rank).until(targets_.words(rank).completions,
-                                         [used](std::uint32_t count) { return count != used; }));
+    PLUMB_TRY(team_.wait_for(rank, &completions_of_all)
+                  .until(targets_.words(rank).completions,
+                         [used](std::uint32_t count) { return count != used; }));
   }
   end_exposure();
   return {};

@@ -2,17 +2,59 @@
 
 #include <vector>
 
+#include "base/program_call.hpp"
+#include "window/target/lock_holders.hpp"
+
 namespace plumb::core {
+
+// The goal of a wait for a lock that has been refused. Only the target knows the holders on other
+// nodes, so it is asked.
+class LockClient::LockGoal final : public WaitGoal {
+ public:
+  explicit LockGoal(LockClient& client) : client_(client) {}
+
+  void aim_at(int rank) {
+    program_call.has_met_lock_holder = true;
+    if (std::exchange(rank_, rank) != rank) answer_.reset();
+  }
+
+  void inquire(const EngineLock& /*lock*/) override {
+    if (rank_ == client_.team_.rank() || client_.block_.has_every_rank()) return;
+    answer_ =
+        client_.routes_.ask(rank_, {.kind = MessageKind::watch_holders, .flags = kAcknowledge});
+  }
+
+  std::string describe(const EngineLock& lock) override {
+    std::vector<int> holders = rank_ == client_.team_.rank()
+                                   ? holders_of(client_.local_.served(lock))
+                                   : holders_in_block(client_.block_, rank_);
+    const bool is_answered = answer_ != nullptr && answer_->arrived;
+    for (WireReader ranks(is_answered ? answer_->payload : ConstBytes());
+         ranks.rest().size() >= sizeof(std::int32_t);) {
+      holders.push_back(ranks.get<std::int32_t>());
+    }
+    const std::string goal = fmt::format("the lock of rank {}", rank_);
+    if (!holders.empty()) return fmt::format("{}, held by {}", goal, ranks_text(holders));
+    return goal + (answer_ != nullptr && !is_answered ? ", which does not answer"
+                                                      : ", which others keep taking first");
+  }
+
+ private:
+  LockClient& client_;
+  int rank_ = 0;
+  std::shared_ptr<const Answer> answer_;
+};
 
 // The pauses of one wait for a mapped lock. The waiter looks only at the target and at the holders
 // on its own node; the target looks at the others, so waiting opens no connection to them.
 class LockClient::HolderWatch {
  public:
   explicit HolderWatch(LockClient& client)
-      : client_(client), wait_(client.team_.wait_for(client.team_.rank())) {}
+      : client_(client), goal_(client), wait_(client.team_.wait_for(client.team_.rank(), &goal_)) {}
 
   // After an attempt at that rank's lock has failed.
   Status pause(int rank) {
+    goal_.aim_at(rank);
     PLUMB_TRY(wait_.pause_before_retry());
     if (wait_.waited() - last_look_ < FailureDetector::interval()) return {};
     last_look_ = wait_.waited();
@@ -21,6 +63,7 @@ class LockClient::HolderWatch {
 
  private:
   LockClient& client_;
+  LockGoal goal_;
   Wait wait_;
   Clock::duration last_look_{};
 };
@@ -96,7 +139,9 @@ Status LockClient::acquire_by_message(int rank, bool exclusive) {
   PLUMB_TRY(routes_.await(rank, *answer, lock));
   if (static_cast<LockWord::Verdict>(answer->argument) == LockWord::Verdict::granted) return {};
 
-  Wait wait = team_.wait_for(rank);
+  LockGoal goal(*this);
+  goal.aim_at(rank);
+  Wait wait = team_.wait_for(rank, &goal);
   while (true) {
     const Clock::duration next_look = wait.waited() + FailureDetector::interval();
     PLUMB_TRY(wait.until(lock, [&] { return grant->arrived || wait.waited() >= next_look; }));

@@ -38,6 +38,7 @@ class LockClient {
   Status release_by_message(std::span<const Release> releases);
 
  private:
+  class LockGoal;
   class HolderWatch;
 
   Status acquire_by_message(int rank, bool exclusive);

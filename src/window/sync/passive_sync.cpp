@@ -236,7 +236,8 @@ Result<bool> PassiveSync::admit_slowly(int rank, const Access& access, EngineLoc
 Status PassiveSync::await_other_thread(int rank, EngineLock& lock) {
   const auto is_settled = [&] { return state_of(rank) != LockState::acquiring; };
   if (is_settled()) return {};
-  team_.wait_for(rank).despite_failures(lock, is_settled);
+  KnownGoal goal([rank] { return fmt::format("another thread to get the lock of rank {}", rank); });
+  team_.wait_for(rank, &goal).despite_failures(lock, is_settled);
   return team_.failures().check(lock);
 }
 

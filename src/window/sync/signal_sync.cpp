@@ -29,7 +29,16 @@ Result<SignalSync::Arrival> SignalSync::wait(std::span<const int> counters,
     }
     return false;
   };
-  PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank).until(own_->bell(), has_arrived));
+  KnownGoal goal([&] {
+    constexpr std::size_t kMostShown = 4;
+    std::string text;
+    for (std::size_t i = 0; i < std::min(counters.size(), kMostShown); ++i) {
+      text += fmt::format("{}signal {} to reach {} (it is at {})", i == 0 ? "" : ", or ",
+                          counters[i], counts[i], own_->count(counters[i]));
+    }
+    return counters.size() > kMostShown ? text + ", or another" : text;
+  });
+  PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank, &goal).until(own_->bell(), has_arrived));
   return arrival;
 }
 

@@ -1,2 +1,2 @@
-target_sources(plumb_core PRIVATE local_target.cpp lock_queue.cpp lock_server.cpp
+target_sources(plumb_core PRIVATE local_target.cpp lock_holders.cpp lock_queue.cpp lock_server.cpp
   registered_regions.cpp responder.cpp run_list.cpp)

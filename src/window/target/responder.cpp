@@ -5,6 +5,7 @@
 #include "kernels/copy.hpp"
 #include "window/access/access.hpp"
 #include "window/shared/chunk_key.hpp"
+#include "window/target/lock_holders.hpp"
 #include "window/target/run_list.hpp"
 
 namespace plumb::core {
@@ -210,6 +211,7 @@ Status Responder::serve(Request& request) {
       return unlock(request);
     case MessageKind::watch_holders:
       locks_.watch_holders(*request.window, request.from);
+      if (header.has(kAcknowledge)) name_holders(request);
       return {};
     case MessageKind::post:
     case MessageKind::complete:
@@ -228,6 +230,16 @@ Status Responder::serve(Request& request) {
       return help(request);
     default:
       return malformed(header, "no meaning for a window");
+  }
+}
+
+// The reply has a rank in each 4 bytes, for as many as fit.
+void Responder::name_holders(Request& request) {
+  const std::vector<int> holders = holders_of(*request.window);
+  const std::size_t count = std::min(holders.size(), kMaxPayloadBytes / sizeof(std::int32_t));
+  const Bytes payload = answer(request, count * sizeof(std::int32_t));
+  for (std::size_t i = 0; i < count; ++i) {
+    store_le<std::int32_t>(&payload[i * sizeof(std::int32_t)], holders[i]);
   }
 }
 

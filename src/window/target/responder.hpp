@@ -49,6 +49,7 @@ class Responder {
   Status update(Request& request);
   Status unlock(Request& request);
   void describe(Request& request);
+  void name_holders(Request& request);
   Status find_region(Request& request);
   Status grant_key(Request& request);
   Status help(Request& request);

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "diagnosis/profile/habits.hpp"
+#include "diagnosis/profile/profile.hpp"
+
+namespace plumb::core {
+
+// How an operation travelled.
+struct RouteTaken {
+  TransportId transport = TransportId::self;
+  bool by_message = false;
+
+  auto operator<=>(const RouteTaken&) const = default;
+};
+
+// One call, as the profiler has measured it.
+struct MeasuredCall {
+  SiteKey site_key() const;
+
+  PlaceId place = kUnknownPlace;
+  const char* name = "";
+  std::optional<RouteTaken> route;
+  std::optional<std::int64_t> duration_ns;  // Unless it was not timed.
+  std::int64_t waiting_ns = 0;
+  bool has_met_lock_holder = false;
+};
+
+// What one process has done with one window, by call site. Thread-safe, under a lock of its own.
+class WindowRecording {
+ public:
+  // These two return whether the site's calls are so brief that the next few need not be timed.
+  // `is_neighbour`: the target is another rank that could map this one's memory.
+  bool add(const MeasuredCall& measured, const ObservedOperation& call, bool is_neighbour);
+  bool add(const MeasuredCall& measured, const Synchronization& call);
+  void add_traffic(ProcessId target, std::uint64_t bytes);
+  // Memory has been given to the window by the call that this thread is in.
+  void add_memory(ConstBytes memory, PlaceId place);
+
+  // Adds all of it to `window` and `traffic`.
+  void hand_in(WindowProfile& window, std::map<ProcessId, std::uint64_t>& traffic) const;
+
+ private:
+  using Key = std::tuple<PlaceId, std::uintptr_t, std::optional<RouteTaken>>;
+  struct Site {
+    MeasuredCall first;
+    SiteTally tally;
+    std::uint64_t timed_calls = 0;
+    std::uint64_t long_calls = 0;  // Of the timed ones.
+    std::int64_t typical_ns = 0;   // Of a brief call, without waiting.
+    std::optional<PlaceId> flushed_put;
+    std::string_view misaligned_buffer;
+    std::optional<int> contended_rank;
+  };
+
+  Site& count(const MeasuredCall& measured, int rank);
+  static bool is_brief(const Site& site);
+
+  mutable std::mutex mutex_;
+  std::pair<const Key, Site>* recent_ = nullptr;
+  FlushHabit flushes_;
+  PollingHabit polling_;
+  std::map<Key, Site> sites_;
+  std::map<ProcessId, std::uint64_t> bytes_by_target_;
+  std::optional<PlaceId> private_memory_at_;
+  std::uint64_t moved_ranges_ = 0;
+  std::string_view why_not_moved_;
+};
+
+}  // namespace plumb::core
