@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/descriptor.hpp"
+#include "memory/segment.hpp"
 
 namespace plumb::core {
 namespace {
@@ -106,6 +107,15 @@ std::optional<MemoryAreas> listed_areas_in(AddressRange range) {
 std::optional<MemoryAreas> areas_in(AddressRange range) {
   std::optional<MemoryAreas> areas = queried_areas_in(range);
   return areas ? std::move(areas) : listed_areas_in(range);
+}
+
+// Advice that changes something splits the area. /proc/self/smaps would tell too, but it walks the
+// page tables of the whole process.
+bool probe_huge_page_advice(AddressRange pages) {
+  const AddressRange page{pages.first, pages.first + page_alignment().bytes()};
+  if (::madvise(pointer_to(page.first), page.bytes(), MADV_HUGEPAGE) != 0) return false;
+  const std::optional<MemoryAreas> areas = areas_in(page);
+  return areas && !areas->empty() && areas->front().range.end > page.end;
 }
 
 bool AreaBudget::grant(std::int64_t areas) {

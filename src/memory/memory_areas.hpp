@@ -43,6 +43,10 @@ std::optional<MemoryAreas> areas_in(AddressRange range);
 // The same from the file's text, as older kernels need.
 std::optional<MemoryAreas> listed_areas_in(AddressRange range);
 
+// Whether MADV_HUGEPAGE is in force for `pages`, which lie in one area. The first of them has that
+// advice afterwards, so this is for pages that are about to be replaced.
+bool probe_huge_page_advice(AddressRange pages);
+
 // Keeps plumb from using up vm.max_map_count, which would fail the program's next malloc. It counts
 // the areas only when those that it has granted since could have reached the limit. Under its
 // owner's lock.

@@ -60,8 +60,9 @@ std::uint64_t pinned_kibibytes() {
 bool holds_thread_state(AddressRange pages, const MemoryArea& area) {
   // A coroutine's stack may lie anywhere.
   const std::uintptr_t frame = address_of(__builtin_frame_address(0));
+  const AddressRange frames{frame - kMoversStackBytes, frame + kMoversStackBytes};
   if (area.kind == MemoryArea::Kind::stack ||
-      pages.overlaps({frame - kMoversStackBytes, frame + kMoversStackBytes})) {
+      (area.range.overlaps({frame, frame + 1}) && pages.overlaps(frames))) {
     return true;
   }
   const std::uintptr_t own_head = robust_list_of(0);

@@ -102,7 +102,7 @@ class OwnMemory {
   static void start_child() {
     ChildPages::install();
     OwnMemory& self = instance();
-    self.ledger_.update(AddressRange::all(), [](PageState& state) { state.shared = false; });
+    self.mark_shared(AddressRange::all(), false);
     self.mover_ = {};
     self.mutex_.unlock();
   }
@@ -121,7 +121,10 @@ class OwnMemory {
   }
 
   void mark_shared(AddressRange pages, bool shared) {
-    ledger_.update(pages, [shared](PageState& state) { state.shared = shared; });
+    ledger_.update(pages, [shared](PageState& state) {
+      state.shared = shared;
+      state.advised_huge &= shared;
+    });
   }
 
   bool is_in_place(const MemoryArea& area) const {
@@ -144,8 +147,7 @@ class OwnMemory {
     if (const std::optional<MoveOutcome> refusal = find_obstacle(memory, *areas)) return *refusal;
     mark_shared(pages, true);
     for (const MemoryArea& area : *areas) {
-      ++moves_;
-      const PageMover::Ending ending = mover_.share(area.range.within(pages));
+      const PageMover::Ending ending = share(area.range.within(pages));
       if (ending == PageMover::Ending::done) continue;
       forget_replaced(pages);
       restore_unclaimed(pages);
@@ -157,6 +159,14 @@ class OwnMemory {
     }
     if (may_be_remapped && !areas->empty()) PageMover::prevent_growth(pages);
     return MoveOutcome::moved;
+  }
+
+  PageMover::Ending share(AddressRange pages) {
+    if (pages.bytes() >= PageMover::kSlice.bytes() && probe_huge_page_advice(pages)) {
+      ledger_.update(pages, [](PageState& state) { state.advised_huge = true; });
+    }
+    ++moves_;
+    return mover_.share(pages);
   }
 
   // `areas` are those of `memory` that are still to be moved.
@@ -248,7 +258,9 @@ class OwnMemory {
       return false;
     }
     ++moves_;
-    const AddressRange made = mover_.make_private(area);
+    const auto was_huge = [](const PageState& state) { return state.advised_huge; };
+    const AddressRange made =
+        mover_.make_private(area, !ledger_.find(area.range, was_huge).empty());
     if (is_in_place(area)) mark_shared(made, false);
     return made == area.range;
   }
@@ -267,6 +279,8 @@ class OwnMemory {
 // Early, so that the program's handlers prepare before the pages are copied, and run in the child
 // only when they are private.
 [[gnu::constructor]] void watch_forks_for_own_memory() {
+  // The handlers allocate, so an allocator that sets up its own at its first use must come first.
+  OwnMemory::instance();
   ::pthread_atfork([] { OwnMemory::instance().prepare_fork(); },
                    [] { OwnMemory::instance().resume_parent(); }, OwnMemory::start_child);
 }

@@ -15,6 +15,7 @@ class PageLedger {
     std::uint32_t claims = 0;
     std::uint32_t unmapped_claims = 0;  // Those through which a peer's kernel may be writing.
     bool shared = false;
+    bool advised_huge = false;  // Of a shared page: what it was before.
 
     bool operator==(const State&) const = default;
   };

@@ -114,7 +114,7 @@ std::byte* PageMover::stock_for(AddressRange pages) {
   return stock_.data() + offset;
 }
 
-AddressRange PageMover::make_private(const MemoryArea& area) {
+AddressRange PageMover::make_private(const MemoryArea& area, bool advise_huge) {
   const AddressRange pages = area.range;
   const std::optional<int> fd = file_.descriptor();
   if (!fd) return {};
@@ -124,6 +124,7 @@ AddressRange PageMover::make_private(const MemoryArea& area) {
     Result<Mapping> made = Mapping::anonymous(pages.widened(kSlice).bytes(), kSlice);
     if (!made.ok()) return {};
     own_stock = std::move(*made);
+    if (advise_huge) ::madvise(own_stock.data(), own_stock.size(), MADV_HUGEPAGE);
     fresh = own_stock.data() + kSlice.excess(pages.first);
   }
 

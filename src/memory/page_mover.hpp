@@ -34,7 +34,7 @@ class PageMover {
   // Keeps mremap from growing moved pages into the file's next ones, which are a neighbour's.
   static void prevent_growth(AddressRange pages);
   // Of an area that maps the file. Returns the part that is private now.
-  AddressRange make_private(const MemoryArea& area);
+  AddressRange make_private(const MemoryArea& area, bool advise_huge);
   // Frees those pages of the file.
   void discard(AddressRange offsets) const;
 

@@ -87,7 +87,7 @@ suite_job(shared openmpi default 4 "*Shared*-Heavy*" ${mapped})
 # One case adds a created window, which is not.
 suite_job(shared mpich tcp 4 "*Shared*-Heavy*:S32.TwoWindowsOverOneCell*" ${mapped})
 
-# The suite again with the program's own memory moved. Under a checker, the semantics are left out.
+# The suite again with the program's own memory moved. Under a checker, only a part of it.
 set(own_memory_environment PLUMB_MAP_OWN_MEMORY=1)
 set(moved COUNTS "moved>0" "unmoved_no_protection=0" "shm>0" "tcp=0")
 suite_job(scenarios openmpi own_memory 4 "S??.*-${special}" ${moved})
@@ -95,7 +95,9 @@ suite_job(threads openmpi own_memory 2 "AloneThreads.*-*Shared*" OPTIONS --threa
           LABELS threads)
 if(PLUMB_FULL_SUITE)
   suite_job(semantics openmpi own_memory 4 "-S??.*:Model.*:${special}" ${moved})
-  suite_job(model mpich own_memory 3 "Model.*-${special}" ${moved} "cma=0")
+  suite_job(model openmpi own_memory 3 "Model.*-${special}" ${moved})
+  suite_job(shared openmpi own_memory 4 "*Shared*-Heavy*" OPTIONS --thread-multiple COUNTS "shm>0")
+  suite_job(scenarios mpich own_memory 4 "S??.*-${special}" ${moved})
 endif()
 
 # The heavy cases run once on each set. S12 takes 5 GB; only MPICH has its MPI_Put_c.

@@ -107,6 +107,22 @@ TEST(Moving, LeavesUntouchedPagesFree) {
   EXPECT_EQ(*pages.word(90 * kMiB), 9);
 }
 
+TEST(Moving, GivesTheAdviceOfHugePagesBack) {
+  for (const bool wanted : {false, true}) {
+    const Pages pages(4 * kMiB / kPage);
+    // A kernel without them refuses it.
+    const bool advised = wanted && ::madvise(pages.at(0), 4 * kMiB, MADV_HUGEPAGE) == 0;
+    moved(pages.all());
+    std::ifstream areas("/proc/self/smaps");
+    const std::string start = fmt::format("{:x}-", address_of(pages.at(0)));
+    std::string line;
+    while (std::getline(areas, line) && !line.starts_with(start)) continue;
+    while (std::getline(areas, line) && !line.starts_with("VmFlags:")) continue;
+    EXPECT_EQ(line.find(" hg") != std::string::npos, advised) << line;
+    EXPECT_EQ(count_areas(pages.all()), 1);
+  }
+}
+
 TEST(Moving, KeepsAPageSharedUntilItsLastClaimEnds) {
   std::mt19937 random(1);
   const Pages pages(12);

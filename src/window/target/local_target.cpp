@@ -51,6 +51,7 @@ Result<bool> LocalTarget::attach(void* base, std::uint64_t bytes, bool may_overl
   progress_.engine().lasting().add(this, memory);
   // A program that frees memory without detaching it may have other pages there by now.
   if (overlaps) {
+    served_.control->generation.fetch_add(1, std::memory_order_release);  // As in detach().
     progress_.engine().lasting().distrust(memory);
     deregister({address_of(base), bytes}, lock);
   }
