@@ -1,9 +1,14 @@
 #include "memory/child_pages.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <array>
 #include <memory>
 
+#include "base/blocked_signals.hpp"
 #include "memory/fork_copy.hpp"
 
 namespace plumb::core {
@@ -18,6 +23,9 @@ struct ChildArea {
 struct ChildList {
   Mapping storage;
   std::span<ChildArea> areas;
+  // A pipe, which hangs up when the child has its copies, has died or was never made.
+  Descriptor parents_end;
+  Descriptor childs_end;
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ChildList* child_list = nullptr;
@@ -29,7 +37,17 @@ ChildList* make_child_list(const MemoryAreas& areas) {
   auto* const list = static_cast<ChildList*>(static_cast<void*>(storage->data()));
   const std::span entries(static_cast<ChildArea*>(static_cast<void*>(list + 1)), areas.size());
   for (std::size_t i = 0; i < areas.size(); ++i) new (&entries[i]) ChildArea{areas[i], {}};
-  return new (list) ChildList{std::move(*storage), entries};
+  std::array<int, 2> pipe{-1, -1};
+  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) pipe.fill(-1);
+  return new (list)
+      ChildList{std::move(*storage), entries, Descriptor(pipe[0]), Descriptor(pipe[1])};
+}
+
+void drop_child_list() {
+  ChildList* const list = std::exchange(child_list, nullptr);
+  const Mapping storage = std::move(list->storage);
+  std::destroy(list->areas.begin(), list->areas.end());
+  std::destroy_at(list);
 }
 
 MemoryAreas pages_at(std::vector<std::uintptr_t> addresses, const MemoryAreas& areas) {
@@ -81,14 +99,17 @@ void ChildPages::install() {
       ::mprotect(pointer_to(area.range.first), area.range.bytes(), area.protection);
     }
   }
-  drop();
+  drop_child_list();
 }
 
-void ChildPages::drop() {
-  ChildList* const list = std::exchange(child_list, nullptr);
-  if (list == nullptr) return;
-  std::destroy(list->areas.begin(), list->areas.end());
-  const Mapping storage = std::move(list->storage);
+void ChildPages::await_child() {
+  constexpr int kMostMilliseconds = 1000;  // A debugger may hold the child.
+  if (child_list == nullptr) return;
+  child_list->childs_end = {};
+  const BlockedSignals blocked;
+  pollfd hang_up{.fd = child_list->parents_end.get(), .events = POLLIN, .revents = 0};
+  if (child_list->parents_end) ::poll(&hang_up, 1, kMostMilliseconds);
+  drop_child_list();
 }
 
 }  // namespace plumb::core

@@ -14,8 +14,9 @@ class ChildPages {
   static void prepare(int fd, MemoryAreas areas, std::vector<std::uintptr_t> ends);
   // In the child.
   static void install();
-  // In the parent.
-  static void drop();
+  // In the parent. Until install(), the C library in the child walks and resets objects such as
+  // open files, which the parent's program must not free under it.
+  static void await_child();
 };
 
 }  // namespace plumb::core

@@ -1,6 +1,7 @@
 #include "memory/move_hazards.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ constexpr std::array<std::string_view, 7> kPinningDevices{
 
 // How far glibc's control block of a thread reaches past the head of its robust list.
 constexpr std::uint64_t kControlBlockTail = 1568;
+// The least that glibc uses, which is with hugetlb pages.
+constexpr Alignment kArenaAlignment = Alignment::exactly<8 * kMiB>();
 // More than the frames of a move take.
 constexpr std::uint64_t kMoversStackBytes = 16 * kKiB;
 
@@ -80,10 +83,14 @@ bool holds_thread_state(AddressRange pages, const MemoryArea& area) {
   });
 }
 
-// An arena's first heap is aligned to its greatest size, and starts with over 2 KiB of state.
-bool follows_malloc_arena(AddressRange memory) {
-  const std::uint64_t offset = Alignment::exactly<64 * kMiB>().excess(memory.first);
-  return offset > 2 * kKiB && offset < page_alignment().bytes();
+// An arena's first heap is aligned to its greatest size, and begins with a pointer to the state
+// that follows. The word may also be some other object's, which only the kernel may read.
+bool starts_with_malloc_arena(AddressRange pages) {
+  if (!kArenaAlignment.divides(pages.first)) return false;
+  const Descriptor memory(::open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
+  std::uintptr_t word = 0;
+  return ::pread(memory.get(), &word, sizeof word, static_cast<off_t>(pages.first)) < 0 ||
+         word - pages.first < page_alignment().bytes();
 }
 
 bool may_have_pinned_pages() {

@@ -11,9 +11,9 @@ namespace plumb::core {
 // itself.
 bool holds_thread_state(AddressRange pages, const MemoryArea& area);
 
-// Whether the first page of `memory` may also hold the state of one of glibc's malloc arenas. The
-// child of a fork resets that before any handler has made its pages private.
-bool follows_malloc_arena(AddressRange memory);
+// Whether `pages` start with the state of one of glibc's malloc arenas. The child of a fork resets
+// that before any handler has made its pages private.
+bool starts_with_malloc_arena(AddressRange pages);
 
 // Whether a device may hold pages of this process, and would go on using the old ones.
 bool may_have_pinned_pages();

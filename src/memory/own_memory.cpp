@@ -1,7 +1,6 @@
 #include "memory/own_memory.hpp"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <mutex>
 #include <new>
@@ -94,7 +93,7 @@ class OwnMemory {
   }
 
   void resume_parent() {
-    ChildPages::drop();
+    ChildPages::await_child();
     mutex_.unlock();
   }
 
@@ -178,10 +177,8 @@ class OwnMemory {
       if (area.inode != 0 || area.shared || area.kind == MemoryArea::Kind::other) {
         return MoveOutcome::file;
       }
-      if (holds_thread_state(pages, area)) return MoveOutcome::stack;
-    }
-    if (areas.front().kind == MemoryArea::Kind::anonymous && follows_malloc_arena(memory)) {
-      return MoveOutcome::stack;
+      if (holds_thread_state(pages, area) || starts_with_malloc_arena(pages))
+        return MoveOutcome::stack;
     }
     if (may_have_pinned_pages()) return MoveOutcome::device;
     if (!mover_.open_guard()) return MoveOutcome::no_protection;

@@ -1,7 +1,6 @@
 // Moving pages and moving them back, in one process.
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -47,13 +46,6 @@ std::uint64_t bytes_in_file() {
 }
 
 std::size_t count_areas(ConstBytes memory) { return areas_in(AddressRange::of(memory))->size(); }
-
-// Then userfaultfd holds up no system call, as for most users.
-void drop_capabilities() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> none{};
-  ASSERT_EQ(::syscall(SYS_capset, &header, none.data()), 0);
-}
 
 void refuse_system_call(unsigned number, unsigned error) {
   std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -201,7 +193,7 @@ TEST(OtherThreads, LoseNoStore) { expect_no_store_is_lost(); }
 
 TEST(OtherThreads, LoseNoStoreWithoutPrivileges) {
   in_child([] {
-    drop_capabilities();
+    ASSERT_TRUE(drop_capabilities());
     expect_no_store_is_lost();
   });
 }
@@ -254,6 +246,15 @@ TEST(Refusals, Stacks) {
   EXPECT_EQ(outcome_for({pointer_to(frame.get_future().get() - 64 * kKiB), 8}), MoveOutcome::stack);
   done.set_value();
   other.join();
+}
+
+TEST(Refusals, TheHeadOfAnArena) {
+  const Pages pages(8 * kMiB / kPage + 1);
+  const std::size_t head = Alignment::exactly<8 * kMiB>().padding(address_of(pages.at(0)));
+  const Bytes window = pages.all().subspan(head + 3000, 8);
+  moved(window);
+  *pages.word(head) = static_cast<std::int64_t>(address_of(pages.at(0)) + head + 48);
+  EXPECT_EQ(outcome_for(window), MoveOutcome::stack);
 }
 
 TEST(Refusals, FilesAndSharedMemory) {
@@ -438,6 +439,17 @@ TEST(Fork, NeitherProcessSeesTheOthersStores) {
       });
   EXPECT_TRUE(is_filled(pages.all(), 1) && is_filled(among_plumbs_own));
   for (const int fd : gate) ::close(fd);
+}
+
+TEST(Fork, FromAThreadThatHasAWindowInItsArena) {
+  std::thread([] {
+    std::vector<ByteString> buffers(20, ByteString(500));
+    std::vector<MemoryClaim> claims;
+    claims.reserve(buffers.size());
+    for (ByteString& buffer : buffers) claims.emplace_back(buffer, Wish::move);
+    in_child([&] { buffers.assign(100, ByteString(700, std::byte{1})); });
+    for (const ByteString& buffer : buffers) EXPECT_EQ(buffer, ByteString(500));
+  }).join();
 }
 
 TEST(Fork, OfMuchMemoryStillCopiesTheNeighbours) {

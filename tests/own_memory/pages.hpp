@@ -1,8 +1,11 @@
 #pragma once
 
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
@@ -43,6 +46,13 @@ class Pages {
   std::size_t bytes_;
   std::byte* data_;
 };
+
+// Then write protection fails system calls instead of holding them up, as it does for most users.
+inline bool drop_capabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  return ::syscall(SYS_capset, &header, none.data()) == 0;
+}
 
 inline std::byte pattern_at(std::size_t index, int seed) {
   return static_cast<std::byte>(1 + (index + seed) % 251);

@@ -224,6 +224,7 @@ TEST(Unmoved, WindowWorksAsWithoutTheSetting) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  if (!drop_capabilities()) return 1;
   check(plumb_init(&world));
   rank = plumb_team_rank(world);
   ranks = plumb_team_size(world);
