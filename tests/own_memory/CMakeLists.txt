@@ -15,6 +15,8 @@ if(CMAKE_CROSSCOMPILING)  # qemu-user has no userfaultfd.
 endif()
 
 plumb_unit_test(own_memory claims_test.cpp LABELS threads)
+# Not `quick`: that set must pass in a container without userfaultfd or user namespaces.
+set_tests_properties(unit.own_memory PROPERTIES LABELS "unit;threads")
 
 plumb_native_test(NAME own_memory.mapped RANKS 3 ${cases} --gtest_filter=Mapped.*
                   COUNTS puts=30 shm=30 cma=0 moved=32 unmoved=0)
