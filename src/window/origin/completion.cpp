@@ -36,9 +36,16 @@ void Completion::retire_if_idle(Route& route) {
   update_busy();
 }
 
-// Release: publishes the results to the acquire in is_idle().
+// Release: publishes the results to the acquires in is_idle() and has_work().
 void Completion::update_busy() {
-  busy_.store(pins_ > 0 || !routes_.empty(), std::memory_order_release);
+  const bool has_work = pins_ > 0 || !routes_.empty();
+  has_work_.store(has_work, std::memory_order_release);
+  busy_.store(has_work || is_observed_, std::memory_order_release);
+}
+
+void Completion::keep_observed() {
+  is_observed_ = true;
+  update_busy();
 }
 
 void Completion::pin() {

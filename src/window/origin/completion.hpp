@@ -18,13 +18,15 @@ struct Ticket {
 
 // The routes of one window that have operations under way. The general path adds to it; flushes,
 // unlocks, fences and requests wait on it, each for what was issued before it and no more. Every
-// call but is_idle() needs the engine's lock.
+// call but is_idle() and has_work() needs the engine's lock.
 class Completion {
  public:
   explicit Completion(const Team& team) : team_(team) {}
 
   // Acquire: pairs with the release of the thread that saw the last results in.
   bool is_idle() const { return !busy_.load(std::memory_order_acquire); }
+  // Its opposite, but that being observed does not count.
+  bool has_work() const { return has_work_.load(std::memory_order_acquire); }
 
   // After the route has carried an access, or has failed to.
   void started(Route& route) {
@@ -34,6 +36,8 @@ class Completion {
   // While it has a pin it is not idle, which keeps flushes on the general path.
   void pin();
   void unpin();
+  // The same for good, in a window with an observer.
+  void keep_observed();
 
   // `route` is null if it was never used.
   Status finish(Route* route, Depth depth, EngineLock& lock);
@@ -65,6 +69,8 @@ class Completion {
   Status wait_for(Route& route, const Mark& mark, EngineLock& lock, WaitGoal* goal = nullptr);
 
   std::atomic<bool> busy_ = false;
+  std::atomic<bool> has_work_ = false;
+  bool is_observed_ = false;
   const Team& team_;
   std::vector<Route*> routes_;
   int pins_ = 0;
