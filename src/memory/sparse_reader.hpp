@@ -28,8 +28,9 @@ class SparseReader {
         data_end_ = ::syscall(SYS_lseek, fd_, at, SEEK_HOLE);
         if (data_end_ <= at) return false;
       }
-      const long bytes =
-          ::syscall(SYS_pread64, fd_, &into[at - first], std::min(data_end_, end) - at, at);
+      const off_t wanted = std::min(data_end_, end) - at;
+      ::syscall(SYS_madvise, &into[at - first], wanted, kPopulateWrite);  // Saves a fault a page.
+      const long bytes = ::syscall(SYS_pread64, fd_, &into[at - first], wanted, at);
       if (bytes <= 0) return false;
       at += bytes;
     }
@@ -37,6 +38,7 @@ class SparseReader {
   }
 
  private:
+  static constexpr long kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   // Seeking a hole walks all the data before it, however little of that is wanted.
   static constexpr std::uint64_t kMostUnsoughtBytes = 64 * kKiB;
 
