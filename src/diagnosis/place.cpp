@@ -125,7 +125,10 @@ std::unique_ptr<Instruction> describe_instruction(std::uintptr_t address) {
   const auto& module = *static_cast<const link_map*>(found);
   made->module = found;
   const std::string path = *module.l_name != 0 ? module.l_name : link_target("/proc/self/exe");
-  if (is_binding_module(path)) made->role = Instruction::Role::binding;
+  const char* const call = program_call.name != nullptr ? program_call.name : "";
+  if (is_binding_module(path) || is_tool_module(module.l_name, call)) {
+    made->role = Instruction::Role::binding;
+  }
   if (is_python_module(path)) made->role = Instruction::Role::python;
 
   // l_addr is the distance from the addresses in the file, so it is 0 without PIE.
@@ -142,7 +145,7 @@ std::unique_ptr<Instruction> describe_instruction(std::uintptr_t address) {
   made->place = place_book().enter(has_line ? line_text(*users) : code, code);
 
   if (made->role != Instruction::Role::user) return made;
-  if (is_wrapper_symbol(info.symbol, program_call.name != nullptr ? program_call.name : "")) {
+  if (is_wrapper_symbol(info.symbol, call)) {
     made->role = Instruction::Role::wrapper;
   } else if (info.lines.empty() ? is_binding_symbol(info.symbol)
                                 : !has_line && is_binding_source(info.lines.back().file)) {

@@ -19,7 +19,7 @@ struct OverdueWait {
 // What the tools want of the process's waits. With one, each adds its time to `program_call`.
 struct WaitWatch {
   std::optional<Clock::duration> limit;
-  // With a limit: called on the waiting thread, with no lock held.
+  // With a limit: called on the waiting thread, which should hold no lock.
   void (*report)(const OverdueWait& wait) = nullptr;
 };
 

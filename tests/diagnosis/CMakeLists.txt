@@ -1,4 +1,4 @@
-plumb_unit_test(diagnosis audit_test.cpp LABELS threads cross)
+plumb_unit_test(diagnosis audit_test.cpp waits_test.cpp LABELS threads cross)
 
 if(CMAKE_CROSSCOMPILING)
   return()
@@ -42,6 +42,8 @@ if(PLUMB_FULL_SUITE)
     if(NOT host STREQUAL abi)
       diagnosis_test(${host} mpi mpi_test.py ${host} $<TARGET_FILE:plumb-mpi>
                      "${PLUMB_MPIEXEC_${host}}" "${PLUMB_MPICC_${host}}" "${PLUMB_MPIFORT_${host}}")
+      diagnosis_test(page.${host} mpi page_test.py $<TARGET_FILE:plumb-mpi>
+                     "${PLUMB_MPIEXEC_${host}}" "${PLUMB_MPICC_${host}}")
     endif()
   endforeach()
 endif()

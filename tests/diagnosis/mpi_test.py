@@ -107,7 +107,7 @@ class Places(unittest.TestCase):
             self.assertRegex(report, f"MPI_Put at {jobs.place('binding.F90', mark)}")
 
     def test_a_tool_in_the_program_or_in_a_library(self):
-        tool = build(MPICC, "libtool.so", "-shared", "-fPIC", "wrapping_tool.c")
+        tool = build(MPICC, "libtool.so", "-O2", "-shared", "-fPIC", "wrapping_tool.c")
         for part in (tool, "wrapping_tool.c"):
             program = build(MPICC, "wrapped", "mpi_habits.c", part)
             report = profile(job(3, program, "habits"), PLUMB_PROFILE_TRACE="tool.json")

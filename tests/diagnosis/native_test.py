@@ -32,7 +32,7 @@ class Profile(unittest.TestCase):
             self.assertRegex(report, "^plumb profile: 4 ranks ")
             self.assertRegex(report, rf" 100 +800 .* shm +plumb_put at {at('batched_put')}")
             self.assertRegex(report, rf"window made at {at('unfreed')} \(2 windows\)")
-            self.assertRegex(report, rf" 2 +16 .* self +plumb_accumulate at {at('in_half')}")
+            self.assertRegex(report, rf" 4 +32 .* self, shm +plumb_accumulate at {at('in_half')}")
             for site in re.findall(r" plumb_\w+ at (.*)", report):
                 self.assertRegex(site, r"native_cases.cpp:\d+$")
             [advice] = jobs.advice_in(report)

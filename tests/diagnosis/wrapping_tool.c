@@ -1,4 +1,5 @@
-// A PMPI tool that does its work in a function of its own, and is on the stack during the call.
+// A PMPI tool that does its work in a function of its own. Optimised, MPI_Win_fence only jumps
+// there.
 
 #include <mpi.h>
 

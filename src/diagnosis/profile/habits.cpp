@@ -12,12 +12,6 @@ constexpr std::uint64_t kSmallPutBytes = kKiB;
 constexpr std::uint64_t kFlagBytes = 8;
 constexpr std::uint64_t kLeastFlagReads = 4;
 
-bool is_any_flush(Synchronization::Call call) {
-  using Call = Synchronization::Call;
-  return call == Call::flush || call == Call::flush_all || call == Call::flush_local ||
-         call == Call::flush_local_all;
-}
-
 bool completes_reads_of(const Synchronization& call, int rank) {
   using Call = Synchronization::Call;
   return (is_any_flush(call.call) || call.call == Call::unlock || call.call == Call::unlock_all) &&

@@ -10,9 +10,16 @@
 #include "window/access/observer.hpp"
 
 // Finds slow habits in the sequence of one window's calls. Each type is told of every call that
-// succeeds, as it ends, under the lock of the window's record.
+// succeeds, as it ends, under the lock of the window's recording. A flush that follows a flush
+// changes nothing, and may be left out.
 
 namespace plumb::core {
+
+inline bool is_any_flush(Synchronization::Call call) {
+  using Call = Synchronization::Call;
+  return call == Call::flush || call == Call::flush_all || call == Call::flush_local ||
+         call == Call::flush_local_all;
+}
 
 // A small put or accumulate, a flush, and the same again. Two lines that write to one rank in turn
 // are left alone: they are data and its flag, and the flush orders them.

@@ -122,6 +122,16 @@ class Profiler final : public Observer {
 
   void saw(const Synchronization& call, const Status& outcome) override {
     if (!outcome.ok()) return;
+    if (call_start.is_timed || program_call.waited_ns != call_start.waited_ns ||
+        !window_.recording.try_add_idle_flush(call_start.place, program_call.name)) {
+      record(call);
+    }
+  }
+
+  using Observer::saw;
+
+ private:
+  [[gnu::noinline]] void record(const Synchronization& call) {
     MeasuredCall measured = measure();
     measured.has_met_lock_holder |= call.call == Synchronization::Call::try_lock && !call.is_done;
     if (window_.recording.add(measured, call) && may_pause_timing()) {
@@ -133,9 +143,6 @@ class Profiler final : public Observer {
     if (traces_) trace(measured, call.rank, 0);
   }
 
-  using Observer::saw;
-
- private:
   static void begin(PlaceId place, bool is_timed) {
     call_start.place = place;
     call_start.is_timed = is_timed;

@@ -1,23 +1,47 @@
 #include "diagnosis/profile/table.hpp"
 
 #include <algorithm>
-#include <map>
+#include <set>
+#include <span>
 
 namespace plumb::core {
 namespace {
 
 constexpr std::size_t kMostRows = 40;
 
+// One call site of one window.
 struct TableRow {
-  const std::string* title;
-  const SiteKey* key;
-  const SiteTally* tally;
+  const std::string* title = nullptr;
+  std::string site;
+  std::string routes;
+  SiteTally tally;
 };
 
-std::string row_text(const SiteTally& tally, std::string_view route, std::string_view site) {
-  return fmt::format("  {:>10} {:>12} {:>8} {:>8}  {:<12}  {}", tally[Measure::calls],
-                     tally[Measure::bytes], duration_text(tally[Measure::time_ns]),
-                     duration_text(tally[Measure::waiting_ns]), route.empty() ? "-" : route, site);
+// The longest first.
+std::vector<TableRow> table_rows(const Profile& profile) {
+  std::vector<TableRow> rows;
+  for (const auto& [title, window] : profile.windows) {
+    // The routes of a site are neighbours in the map.
+    for (const auto& [key, site] : window.sites) {
+      std::string text = key.call + " at " + key.place;
+      if (rows.empty() || rows.back().title != &title || rows.back().site != text) {
+        rows.push_back({&title, std::move(text), "", {}});
+      }
+      TableRow& row = rows.back();
+      row.routes.append(row.routes.empty() ? "" : ", ").append(key.route);
+      row.tally += site.tally;
+    }
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const TableRow& row) { return row.tally[Measure::time_ns]; });
+  return rows;
+}
+
+std::string row_text(const TableRow& row, std::size_t route_width) {
+  return fmt::format("  {:>10} {:>12} {:>8} {:>8}  {:<{}}  {}", row.tally[Measure::calls],
+                     row.tally[Measure::bytes], duration_text(row.tally[Measure::time_ns]),
+                     duration_text(row.tally[Measure::waiting_ns]),
+                     row.routes.empty() ? "-" : row.routes, route_width, row.site);
 }
 
 std::string heading_text(const std::string& title, const WindowProfile& window) {
@@ -38,37 +62,27 @@ std::string heading_text(const std::string& title, const WindowProfile& window) 
 }  // namespace
 
 std::vector<std::string> table_lines(const Profile& profile) {
-  std::multimap<std::uint64_t, TableRow, std::greater<>> by_time;
-  for (const auto& [title, window] : profile.windows) {
-    for (const auto& [key, site] : window.sites) {
-      by_time.emplace(site.tally[Measure::time_ns], TableRow{&title, &key, &site.tally});
-    }
-  }
-  std::vector<std::pair<const std::string*, std::vector<std::string>>> windows;
-  std::size_t rows = 0;
-  SiteTally rest;
-  for (const auto& [time, row] : by_time) {
-    if (++rows > kMostRows) {
-      rest += *row.tally;
-      continue;
-    }
-    const std::string* title = row.title;
-    auto window = std::ranges::find_if(windows, [&](auto& each) { return each.first == title; });
-    if (window == windows.end()) window = windows.insert(window, {title, {}});
-    window->second.push_back(
-        row_text(*row.tally, row.key->route, row.key->call + " at " + row.key->place));
-  }
+  const std::vector<TableRow> rows = table_rows(profile);
+  if (rows.empty()) return {};
+  const std::span shown = std::span(rows).first(std::min(rows.size(), kMostRows));
+  std::size_t width = std::string_view("route").size();
+  for (const TableRow& row : shown) width = std::max(width, row.routes.size());
 
-  if (windows.empty()) return {};
-  std::vector<std::string> lines{fmt::format("  {:>10} {:>12} {:>8} {:>8}  {:<12}  {}", "calls",
-                                             "bytes", "time", "waiting", "route", "call site")};
-  for (const auto& [title, texts] : windows) {
-    lines.push_back(heading_text(*title, profile.windows.at(*title)));
-    lines.insert(lines.end(), texts.begin(), texts.end());
+  std::vector<std::string> lines{fmt::format("  {:>10} {:>12} {:>8} {:>8}  {:<{}}  {}", "calls",
+                                             "bytes", "time", "waiting", "route", width,
+                                             "call site")};
+  std::set<const std::string*> listed;
+  for (const TableRow& first : shown) {
+    if (!listed.insert(first.title).second) continue;
+    lines.push_back(heading_text(*first.title, profile.windows.at(*first.title)));
+    for (const TableRow& row : shown) {
+      if (row.title == first.title) lines.push_back(row_text(row, width));
+    }
   }
-  if (rows > kMostRows) {
-    lines.push_back(
-        row_text(rest, "", count_text(rows - kMostRows, "more site") + ", in all windows"));
+  if (const std::span hidden = std::span(rows).subspan(shown.size()); !hidden.empty()) {
+    TableRow rest{nullptr, count_text(hidden.size(), "more site") + ", in all windows", "", {}};
+    for (const TableRow& row : hidden) rest.tally += row.tally;
+    lines.push_back(row_text(rest, width));
   }
   return lines;
 }

@@ -85,6 +85,7 @@ bool WindowRecording::add(const MeasuredCall& measured, const ObservedOperation&
     site.tally[Measure::unmapped_calls] += call.is_mapped ? 0 : 1;
     site.tally[Measure::unmapped_bytes] += call.is_mapped ? 0 : access.bytes;
   }
+  follows_flush_.store(false, std::memory_order_relaxed);
   flushes_.saw(call, measured.place);
   polling_.saw(call, site.tally);
   return is_brief(site);
@@ -93,6 +94,11 @@ bool WindowRecording::add(const MeasuredCall& measured, const ObservedOperation&
 bool WindowRecording::add(const MeasuredCall& measured, const Synchronization& call) {
   const std::lock_guard lock(mutex_);
   Site& site = count(measured, call.rank);
+  const bool is_flush = is_any_flush(call.call);
+  follows_flush_.store(is_flush, std::memory_order_relaxed);
+  if (is_flush) {
+    flush_sites_[measured.place % flush_sites_.size()].store(&site, std::memory_order_release);
+  }
   if (const std::optional<PlaceId> put = flushes_.saw(call)) {
     ++site.tally[Measure::lone_flushes];
     site.flushed_put = put;
@@ -128,8 +134,12 @@ void WindowRecording::hand_in(WindowProfile& window,
     window.why_not_moved = why_not_moved_;
   }
   for (const auto& [key, site] : sites_) {
+    SiteTally tally = site.tally;
+    const std::uint64_t idle = site.idle_flushes.load(std::memory_order_relaxed);
+    tally[Measure::calls] += idle;
+    tally[Measure::time_ns] += idle * site.typical_ns;
     window.sites[site.first.site_key()].merge(
-        {site.tally, site.flushed_put ? text_of(*site.flushed_put) : "",
+        {tally, site.flushed_put ? text_of(*site.flushed_put) : "",
          std::string(site.misaligned_buffer),
          site.contended_rank ? fmt::format("the lock of rank {}", *site.contended_rank) : ""});
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -36,8 +38,19 @@ class WindowRecording {
   // `is_neighbour`: the target is another rank that could map this one's memory.
   bool add(const MeasuredCall& measured, const ObservedOperation& call, bool is_neighbour);
   bool add(const MeasuredCall& measured, const Synchronization& call);
+  // Counts a flush that was not timed and did not wait, without the lock, if it follows a flush.
+  // Some programs make millions of those. Returns whether it did.
+  bool try_add_idle_flush(PlaceId place, const char* name) {
+    // Acquire: pairs with the release in add(), after which `first` stays as it is.
+    Site* site = flush_sites_[place % flush_sites_.size()].load(std::memory_order_acquire);
+    if (!follows_flush_.load(std::memory_order_relaxed) || site == nullptr ||
+        site->first.place != place || site->first.name != name) {
+      return false;
+    }
+    site->idle_flushes.fetch_add(1, std::memory_order_relaxed);
+    return true;
+  }
   void add_traffic(ProcessId target, std::uint64_t bytes);
-  // Memory has been given to the window by the call that this thread is in.
   void add_memory(ConstBytes memory, PlaceId place);
 
   // Adds all of it to `window` and `traffic`.
@@ -47,6 +60,7 @@ class WindowRecording {
   using Key = std::tuple<PlaceId, std::uintptr_t, std::optional<RouteTaken>>;
   struct Site {
     MeasuredCall first;
+    std::atomic<std::uint64_t> idle_flushes = 0;  // Not in the tally.
     SiteTally tally;
     std::uint64_t timed_calls = 0;
     std::uint64_t long_calls = 0;  // Of the timed ones.
@@ -58,6 +72,10 @@ class WindowRecording {
 
   Site& count(const MeasuredCall& measured, int rank);
   static bool is_brief(const Site& site);
+
+  // Written under the lock.
+  std::atomic<bool> follows_flush_ = false;
+  std::array<std::atomic<Site*>, 8> flush_sites_{};
 
   mutable std::mutex mutex_;
   std::pair<const Key, Site>* recent_ = nullptr;

@@ -30,6 +30,18 @@ bool is_binding_module(std::string_view path) {
                          "libmpifort libmpicxx libfmpich libcaf_ libplumb.so libplumb_mpi_");
 }
 
+bool is_tool_module(const char* path, const char* call) {
+  if (*path == 0 || !std::string_view(call).starts_with("MPI_")) return false;
+  void* library = ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  // The search also covers the libraries that this one needs.
+  Dl_info found{};
+  const bool defines =
+      ::dladdr(::dlsym(library, call), &found) != 0 && std::string_view(found.dli_fname) == path;
+  ::dlclose(library);
+  return defines;
+}
+
 bool is_python_module(std::string_view path) {
   return has_part(path, "mpi4py/MPI.") ||
          starts_with_any(last_in_path(path), "libffi.so libffi- _ctypes. _cffi_backend.");

@@ -9,6 +9,9 @@ namespace plumb::core {
 // A library of an MPI's, of OpenCoarrays' or of plumb's.
 bool is_binding_module(std::string_view path);
 
+// A loaded library with a definition of `call`, which is a name such as "MPI_Put": a PMPI tool.
+bool is_tool_module(const char* path, const char* call);
+
 // mpi4py, or what ctypes and cffi call through.
 bool is_python_module(std::string_view path);
 
