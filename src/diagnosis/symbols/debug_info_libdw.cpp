@@ -1,12 +1,11 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <map>
 #include <mutex>
 #include <optional>
-#include <span>
 
 #include "base/report.hpp"
 #include "diagnosis/symbols/debug_info.hpp"
@@ -52,8 +51,9 @@ int open_debug_file(Dwfl_Module* module, void** /*user*/, const char* name, Dwar
   const unsigned char* id = nullptr;
   GElf_Addr ignored = 0;
   if (const int bytes = libdw()->dwfl_module_build_id(module, &id, &ignored); bytes > 1) {
-    paths.push_back(fmt::format("/usr/lib/debug/.build-id/{:02x}/{:02x}.debug", id[0],
-                                fmt::join(id + 1, id + bytes, "")));
+    std::string path = fmt::format("/usr/lib/debug/.build-id/{:02x}/", id[0]);
+    for (int i = 1; i < bytes; ++i) path += fmt::format("{:02x}", id[i]);
+    paths.push_back(path + ".debug");
   }
   if (link != nullptr) {
     const std::string_view path = name;
