@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "api/arguments.hpp"
+#include "api/checked_collective.hpp"
 #include "api/handles.hpp"
 
 using namespace plumb::core;
@@ -56,12 +57,16 @@ Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, p
 }  // namespace
 
 [[gnu::noinline]] plumb_status plumb_barrier(plumb_team team) {
-  return with(__func__, team, [](Team& found) { return found.barrier(); });
+  return with(__func__, team, [](Team& found) {
+    const CheckedCollective checked(found);
+    return found.barrier();
+  });
 }
 
 [[gnu::noinline]] plumb_status plumb_broadcast(plumb_team team, int root, void* data,
                                                int64_t bytes) {
   return with(__func__, team, [&](Team& found) -> Status {
+    const CheckedCollective checked(found);
     PLUMB_TRY(found.agree(check_broadcast(found, root, data, bytes),
                           fingerprint_of(Collective::broadcast, {root, bytes})));
     return found.broadcast({static_cast<std::byte*>(data), static_cast<std::size_t>(bytes)}, root);
@@ -71,6 +76,7 @@ Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, p
 [[gnu::noinline]] plumb_status plumb_all_gather(plumb_team team, const void* mine, void* all,
                                                 int64_t bytes) {
   return with(__func__, team, [&](Team& found) -> Status {
+    const CheckedCollective checked(found);
     PLUMB_TRY(found.agree(check_all_gather(found, mine, all, bytes),
                           fingerprint_of(Collective::all_gather, {bytes})));
     const auto each = static_cast<std::size_t>(bytes);
@@ -83,6 +89,7 @@ Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, p
 [[gnu::noinline]] plumb_status plumb_all_to_all(plumb_team team, const void* source, void* result,
                                                 int64_t bytes_per_rank) {
   return with(__func__, team, [&](Team& found) -> Status {
+    const CheckedCollective checked(found);
     PLUMB_TRY(found.agree(check_all_to_all(found, source, result, bytes_per_rank),
                           fingerprint_of(Collective::all_to_all, {bytes_per_rank})));
     const auto bytes = static_cast<std::size_t>(bytes_per_rank * found.size());
@@ -94,6 +101,7 @@ Status check_all_reduce(const void* data, std::int64_t count, plumb_type type, p
 [[gnu::noinline]] plumb_status plumb_all_reduce(plumb_team team, void* data, int64_t count,
                                                 plumb_type type, plumb_op op) {
   return with(__func__, team, [&](Team& found) -> Status {
+    const CheckedCollective checked(found);
     PLUMB_TRY(found.agree(check_all_reduce(data, count, type, op),
                           fingerprint_of(Collective::all_reduce, {count, type, op})));
     return found.all_reduce(data, static_cast<std::size_t>(count), to_core(type), to_core(op));

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "api/arguments.hpp"
+#include "api/checked_collective.hpp"
 #include "api/handles.hpp"
 #include "base/counters.hpp"
 #include "base/program_call.hpp"
@@ -75,6 +76,7 @@ plumb_status plumb_init(plumb_team* world) {
     }
     Exchange& launcher = *this_job.launcher;
     PLUMB_TRY(join_team(launcher, Headroom(launcher.size()), world, "world"));
+    race::describe_job({.rank = launcher.rank(), .size = launcher.size()});
     this_job.world = world->id;
     return {};
   });
@@ -89,6 +91,7 @@ plumb_status plumb_init(plumb_team* world) {
       return fail(Code::sync, "{}",
                   this_job.finalized ? "it was called before" : "plumb_init() must come first");
     }
+    race::review_remaining_windows();
     // After the barrier no peer needs this rank's memory or its answers.
     const Status met = end_job(*world);
     this_job.finalized = true;
@@ -116,6 +119,9 @@ plumb_status plumb_team_create(int rank, int size, plumb_all_gather_fn all_gathe
   return guarded(__func__, [&]() -> Status {
     if (all_gather == nullptr) return fail(Code::argument, "`all_gather` is NULL");
     PLUMB_TRY(check_rank(rank, size));
+    // The program has another way to talk, and these ranks need not be the job's.
+    race::note_unseen_order();
+    if (race::job_size() == 0) race::describe_job({.rank = rank});
     const Headroom headroom(size);
     const auto exchange = exchange_over(rank, size, [&](ConstBytes mine, Bytes all) -> Status {
       const int returned = all_gather(mine.data(), all.data(), std::ssize(mine), context);
@@ -128,6 +134,7 @@ plumb_status plumb_team_create(int rank, int size, plumb_all_gather_fn all_gathe
 
 plumb_status plumb_team_split(plumb_team team, int color, int key, plumb_team* part) {
   return with(__func__, team, [&](Team& whole) -> Status {
+    const CheckedCollective checked(whole);
     const Headroom headroom(whole.size());
     TeamSlot slot(team_table);
     Status ready = check_team_output(part, "part", slot);

@@ -25,6 +25,9 @@ class ObserverChain final : public Observer {
   void saw(const ObservedOperation& call, const Status& outcome) override { show(call, outcome); }
   void saw(const Synchronization& call, const Status& outcome) override { show(call, outcome); }
   void saw(Violation violation) override { show(violation); }
+  void saw_peer_memory_exposed() override {
+    for (const auto& tool : tools_) tool->saw_peer_memory_exposed();
+  }
 
  private:
   void show_beginning(const auto& call) {

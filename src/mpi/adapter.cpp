@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "diagnosis/check/job_order.hpp"
 #include "diagnosis/exit_report.hpp"
 #include "diagnosis/observers.hpp"
 
@@ -38,6 +39,7 @@ int Adapter::finalize_session(const std::function<int()>& host_call) {
 // The host runs the program's callbacks as it ends, and libraries free their windows in those. So
 // the adapter gives back what it holds of the host first, and stops working only afterwards.
 int Adapter::finalize(bool last, const std::function<int()>& host_call) {
+  if (last) core::race::review_remaining_windows();
   stand_ins.suspend();
   if (last) {
     const auto lifetime = lifetime_.lock();

@@ -1,11 +1,12 @@
-// MPI's calls that wait for, test or free a request. They cost one load, unless a one-sided request
-// is pending.
+// MPI's calls that wait for, test or free a request. They cost two loads, unless a one-sided request
+// is pending or the checker is on.
 
 #include <span>
 
 #include "base/program_call.hpp"
 #include "mpi/adapter.hpp"
 #include "mpi/entry.hpp"
+#include "mpi/ordering.hpp"
 #include "mpi/polling.hpp"
 
 namespace plumb::mpi {
@@ -19,17 +20,23 @@ std::span<const MPI_Request> request_list(int count, const MPI_Request* requests
 
 int first_error(int first, int second) { return first != MPI_SUCCESS ? first : second; }
 
+// Runs the host's call, in which any of its own requests may end.
+template <class Host, class... Arguments>
+[[gnu::always_inline]] inline int complete_in_host(Host host, Arguments... arguments) {
+  return passing_order([] { return OrderingCall{.completes_requests = true}; }, [&] { return host(arguments...); });
+}
+
 // For a call that tests, or that waits for all of its requests.
 template <class Host, class... Arguments>
 [[gnu::always_inline]] inline int advance_then(std::span<const MPI_Request> requests,
                                                CompletionMode mode, Host host,
                                                Arguments... arguments) {
   if (!adapter.requests.any_pending()) [[likely]] {
-    return host(arguments...);
+    return complete_in_host(host, arguments...);
   }
   core::note_call_site();
   const RequestProgress progress = adapter.requests.advance(requests, mode, Host::name());
-  return first_error(progress.code, host(arguments...));
+  return first_error(progress.code, complete_in_host(host, arguments...));
 }
 
 // For a call that waits for any of its requests. The host cannot wait while one of plumb's may be
@@ -41,13 +48,13 @@ template <class Test, class Host, class... Arguments>
     core::note_call_site();
     const RequestProgress progress =
         adapter.requests.advance(requests, CompletionMode::test, Host::name());
-    if (progress.code != MPI_SUCCESS) return first_error(progress.code, host(arguments...));
+    if (progress.code != MPI_SUCCESS) return first_error(progress.code, complete_in_host(host, arguments...));
     if (!progress.still_pending) break;
     bool found = false;
     const int code = test(found);
     if (code != MPI_SUCCESS || found) return code;
   }
-  return host(arguments...);
+  return complete_in_host(host, arguments...);
 }
 
 }  // namespace
@@ -65,7 +72,7 @@ PLUMB_ENTRY(Waitall, int count, MPI_Request* requests, MPI_Status* statuses) {
 PLUMB_ENTRY(Waitany, int count, MPI_Request* requests, int* index, MPI_Status* status) {
   const auto test = [&](bool& found) {
     int flag = 0;
-    const int code = PLUMB_HOST(Testany)(count, requests, index, &flag, status);
+    const int code = complete_in_host(PLUMB_HOST(Testany), count, requests, index, &flag, status);
     found = flag != 0;
     return code;
   };
@@ -76,7 +83,7 @@ PLUMB_ENTRY(Waitany, int count, MPI_Request* requests, int* index, MPI_Status* s
 PLUMB_ENTRY(Waitsome, int count, MPI_Request* requests, int* completed, int* indices,
             MPI_Status* statuses) {
   const auto test = [&](bool& found) {
-    const int code = PLUMB_HOST(Testsome)(count, requests, completed, indices, statuses);
+    const int code = complete_in_host(PLUMB_HOST(Testsome), count, requests, completed, indices, statuses);
     found = code == MPI_SUCCESS && *completed != 0;
     return code;
   };

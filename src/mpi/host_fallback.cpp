@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/report.hpp"
+#include "diagnosis/check/job_order.hpp"
 #include "mpi/adapter.hpp"
 #include "mpi/entry.hpp"
 #include "mpi/polling.hpp"
@@ -40,6 +41,12 @@ bool host_may_succeed(const Status& failure) {
   return failure.code() == Code::unreachable || failure.code() == Code::system;
 }
 
+// The checker sees no call on such a window.
+Server left_to_host() {
+  core::race::note_unseen_order();
+  return Server::host;
+}
+
 Status insisted_on(const Status& reason) { return reason.within("plumb_serve is true"); }
 
 }  // namespace
@@ -72,7 +79,7 @@ Result<Server> HostFallback::after_failure(MPI_Comm comm, core::Team* team, Stan
   if (ballot[kAllDecline] == 0) {
     explain(ballot[kUnexplained] != 0 && ballot[kObstructedRank] == rank, stance.obstacle);
   }
-  return Server::host;
+  return left_to_host();
 }
 
 Result<Server> HostFallback::without_rank(const Presence::Absence& absence, Serve serve) {
@@ -83,7 +90,7 @@ Result<Server> HostFallback::without_rank(const Presence::Absence& absence, Serv
            absence.rank);
   if (serve == Serve::always) return insisted_on(reason);
   if (serve == Serve::automatic) explain(absence.speaks, reason);
-  return Server::host;
+  return left_to_host();
 }
 
 void HostFallback::explain(bool speaks, const Status& reason) {

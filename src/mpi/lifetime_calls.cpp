@@ -1,5 +1,6 @@
 // The start and the end of MPI, in the world model and in the sessions model.
 
+#include "base/program_call.hpp"
 #include "mpi/adapter.hpp"
 #include "mpi/entry.hpp"
 
@@ -28,6 +29,7 @@ PLUMB_ENTRY(Init_thread, int* count, char*** words, int required, int* provided)
 }
 
 PLUMB_ENTRY(Finalize) {
+  core::note_call_site();
   return adapter.finalize_world([] { return call_below(PLUMB_HOST(Finalize)); });
 }
 

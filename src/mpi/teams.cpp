@@ -6,6 +6,7 @@
 #include "base/settings.hpp"
 #include "bootstrap/exchange.hpp"
 #include "mpi/adapter.hpp"
+#include "mpi/ordering.hpp"
 #include "mpi/polling.hpp"
 
 namespace plumb::mpi {
@@ -60,6 +61,7 @@ std::shared_ptr<core::Team> TeamTable::find(MPI_Comm comm) {
 
 Result<std::shared_ptr<core::Team>> TeamTable::join(MPI_Comm comm, core::Runtime& runtime,
                                                     const Status& refusal) {
+  describe_job_around(comm);
   PLUMB_LET(team, join_team(comm, runtime, refusal));
   PLUMB_LET(keyval, keyval_.get(PLUMB_HOST(Comm_create_keyval), evict));
   PLUMB_TRY(PLUMB_HOST(Comm_set_attr).checked(comm, keyval, this));

@@ -17,10 +17,14 @@ Result<std::unique_ptr<Window>> Window::create(Runtime& runtime, const std::shar
       new Window(runtime.services(), own_team, request, std::move(resources)));
   if (Window* made = window.get(); made->observer_ != nullptr) {
     const Segment own = made->own_segment();
-    PLUMB_TRY(made->observer_->opened(
-        {made->team_, request.flavor, request.door, {own.base, own.bytes}, [made] {
-           return made->hints();
-         }}));
+    PLUMB_TRY(made->observer_->opened({made->team_,
+                                       request.flavor,
+                                       request.door,
+                                       {own.base, own.bytes},
+                                       [made] { return made->hints(); },
+                                       static_cast<std::uint64_t>(request.displacement_unit),
+                                       made->targets_.common().is_checked_by_all}));
+    made->completes_early_ = made->targets_.common().is_checked_by_all;
   }
   if (has_null_base(request)) window->note(Violation::null_base);
   return window;
@@ -50,7 +54,7 @@ Window::Window(WindowServices& services, const Team& team, const WindowRequest& 
     regions_ = std::make_unique<RegionCache>(team_, targets_, *local_, routes_, completion_,
                                              services.peer_mappings, observer_ == nullptr);
   }
-  if (observer_ != nullptr) completion_.pin();
+  if (observer_ != nullptr) completion_.keep_observed();
 }
 
 Window::~Window() = default;
@@ -163,10 +167,14 @@ Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket*
   const Target& target = targets_[rank];
   Access access;
   access.signal = operation.signal.value_or(Signal());
-  access.has_request = ticket != nullptr;
+  const bool is_staged = ticket != nullptr && ending == Ending::synchronization;
   const bool open = target.open.load(std::memory_order_relaxed);
   PLUMB_TRY(check_epoch(operation, open, ending));
   PLUMB_TRY(prepare_access(operation, access));
+  Ticket early;
+  if (completes_early_ && ticket == nullptr && access.fetches()) [[unlikely]]
+    ticket = &early;
+  access.has_request = ticket != nullptr;
   const bool has_data = access.bytes != 0;
   if (!has_data && !access.signal) return {};
 
@@ -177,8 +185,11 @@ Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket*
     outcome =
         place_access(operation, target.extent, regions_ != nullptr, hints_.may_bounce(), access);
   }
-  ObservedOperation call{operation, access, ending};
+  ObservedOperation call{operation, access, ending, false, is_staged};
   if (outcome.ok()) {
+    // Relaxed: only the number matters.
+    if (completes_early_) [[unlikely]]
+      call.serial = serials_.fetch_add(1, std::memory_order_relaxed) + 1;
     if (observer_ != nullptr) observer_->begins(call);
     // Outside an epoch, no later call would complete it.
     const Result<bool> mapped = has_data
@@ -190,6 +201,9 @@ Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket*
   if (ending == Ending::call && outcome.ok()) {
     complete_stores();
     outcome = await(*ticket);
+  } else if (completes_early_ && ticket != nullptr && outcome.ok()) [[unlikely]] {
+    outcome = await(std::exchange(*ticket, {}));
+    if (ending == Ending::request) *ticket = {.rank = rank, .number = call.serial};
   }
   if (!outcome.ok()) [[unlikely]] {
     outcome = end_in_failure(rank, outcome);
@@ -260,7 +274,8 @@ Result<bool> Window::raise(int rank, const Target& target, const Signal& signal)
 Result<bool> Window::test(Ticket ticket) {
   if (!ticket.pending()) return true;
   PLUMB_TRY(targets_.check(ticket.rank));
-  return attempt({Call::request_test, ticket.rank}, [&] {
+  return attempt(request_call(Call::request_test, ticket), [&]() -> Result<bool> {
+    if (completes_early_) return true;
     const EngineLock lock = team_.engine().lock();
     return completion_.test(routes_.find(ticket.rank), ticket, lock);
   });
@@ -269,7 +284,13 @@ Result<bool> Window::test(Ticket ticket) {
 Status Window::wait(Ticket ticket) {
   if (!ticket.pending()) return {};
   PLUMB_TRY(targets_.check(ticket.rank));
-  return synchronize({Call::request_wait, ticket.rank}, [&](auto&) { return await(ticket); });
+  return synchronize(request_call(Call::request_wait, ticket),
+                     [&](auto&) { return completes_early_ ? Status() : await(ticket); });
+}
+
+// The ticket of an operation that has completed early holds its serial number.
+Synchronization Window::request_call(Call call, Ticket ticket) const {
+  return {.call = call, .rank = ticket.rank, .serial = completes_early_ ? ticket.number : 0};
 }
 
 Status Window::await(Ticket ticket) {
@@ -283,7 +304,7 @@ Status Window::finish(std::optional<int> rank, Depth depth) {
   if (rank) PLUMB_TRY(targets_.check(*rank));
   PLUMB_TRY(epochs_.check_flush());
   depth == Depth::remote ? complete_stores() : complete_loads();
-  if (!completion_.is_idle()) {
+  if (completion_.has_work()) {
     EngineLock lock = team_.engine().lock();
     PLUMB_TRY(passive_.prepare_flush(rank, lock));
     PLUMB_TRY(rank ? completion_.finish(routes_.find(*rank), depth, lock)
@@ -445,6 +466,7 @@ Result<Segment> Window::shared_segment(int rank) const {
   PLUMB_TRY(targets_.check(rank));
   const Target* target = targets_.find(rank);
   if (target == nullptr || target->mapped == nullptr) return Segment();
+  if (observer_ != nullptr && rank != this->rank()) observer_->saw_peer_memory_exposed();
   return Segment{target->mapped, target->extent.bytes};
 }
 

@@ -154,6 +154,7 @@ class Window {
                      Ticket* ticket);
   Result<bool> raise(int rank, const Target& target, const Signal& signal);
   Status await(Ticket ticket);
+  Synchronization request_call(Call call, Ticket ticket) const;
   Status carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket);
   Status finish(std::optional<int> rank, Depth depth);
   Status take_deferred_lock();
@@ -183,6 +184,8 @@ class Window {
   ActiveSync active_;
   SignalSync signals_;
   WindowHints hints_;
+  bool completes_early_ = false;  // See ObservedWindow.
+  std::atomic<std::uint64_t> serials_ = 0;
 };
 
 }  // namespace plumb::core

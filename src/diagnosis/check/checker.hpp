@@ -4,7 +4,7 @@
 
 namespace plumb::core {
 
-// PLUMB_CHECK's observer of a new window.
-inline std::unique_ptr<Observer> make_checker(const Team& /*team*/) { return nullptr; }
+// PLUMB_CHECK's observer of a new window. docs/checker.md has the rules and the method.
+std::unique_ptr<Observer> make_checker(const Team& team);
 
 }  // namespace plumb::core

@@ -50,6 +50,7 @@ struct Synchronization {
   std::span<const int> counters{};         // Of signal_wait and signal_count.
   std::span<const std::int64_t> counts{};  // What signal_wait awaits of each.
   ConstBytes memory{};                     // Of attach; a detach has only the address.
+  std::uint64_t serial = 0;                // Of a request's operation, if that completed early.
 
   // Known when the call ends.
   bool is_done = true;     // False if a test or a try_lock has found its goal out of reach.
@@ -70,6 +71,8 @@ struct ObservedOperation {
   const Access& access;
   Ending ending;
   bool is_mapped = false;  // Known when the call ends.
+  bool is_staged = false;  // Its buffers and element are the front door's, not the program's.
+  std::uint64_t serial = 0;  // Numbers the window's operations, if they complete early.
 };
 
 // All of it lasts as long as the observer.
@@ -79,6 +82,10 @@ struct ObservedWindow {
   FrontDoor door;
   Bytes memory;  // This rank's.
   std::function<Hints()> hints;
+  std::uint64_t unit = 1;  // Of this rank's displacements.
+  // Every rank has PLUMB_CHECK. Operations then complete early: one that fetches or has a request
+  // has left its buffers when its call returns, yet the request is pending until the program waits.
+  bool is_checked_by_all = false;
 };
 
 // Sees all that the program does with one window, whose hot paths are then off. Called on the
@@ -99,6 +106,8 @@ class Observer {
   virtual void saw(const Synchronization& /*call*/, const Status& /*outcome*/) {}
   // During a call that is carried out although MPI forbids it.
   virtual void saw(Violation /*violation*/) {}
+  // The program has been given the address of another rank's memory.
+  virtual void saw_peer_memory_exposed() {}
 };
 
 // Called for each new window, with its team. Null leaves the window unobserved.

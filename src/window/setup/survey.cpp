@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/settings.hpp"
+
 namespace plumb::core {
 namespace {
 
@@ -16,6 +18,7 @@ enum SurveyPlace : std::uint8_t {
   kUnitComplement,
   kSignalCount,
   kSignalCountComplement,
+  kChecked,
   kNoncontiguous,
   kFallback,
   kRankWithMemory,
@@ -47,6 +50,7 @@ Result<Survey> Survey::take(Team& team, const Result<Proposal>& mine, int signal
   if (mine.ok()) enter(*mine, team.rank(), least);
   least[kSignalCount] = signals;
   least[kSignalCountComplement] = ~least[kSignalCount];
+  least[kChecked] = settings().ok() && settings()->check ? 1 : 0;
   PLUMB_TRY(team.agree_on_least(mine.status(), least));
 
   least.at(place_of(mine->flavor)) = kNobody;
@@ -64,7 +68,8 @@ Result<Survey> Survey::take(Team& team, const Result<Proposal>& mine, int signal
       .common = {.bytes = if_unanimous(least[kBytes], least[kBytesComplement]),
                  .unit = if_unanimous(least[kUnit], least[kUnitComplement]),
                  .address = {},
-                 .first_with_memory = with_memory != kNobody ? static_cast<int>(with_memory) : 0},
+                 .first_with_memory = with_memory != kNobody ? static_cast<int>(with_memory) : 0,
+ .is_checked_by_all = least[kChecked] != 0},
       .all_noncontiguous = least[kNoncontiguous] != 0,
       .least_fallback = Alignment::from(least[kFallback])};
 }

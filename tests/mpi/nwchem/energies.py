@@ -13,6 +13,8 @@ ENERGIES = {
     "DFT": r"Total DFT energy = +(\S+)",
     "CCSD": r"CCSD total energy / hartree += +(\S+)",
 }
+# The checker's one true finding: ARMCI-MPI replaces a patch as bytes and adds to it, unflushed.
+TRUE_FINDING = r"accumulate-mismatch .* by rank (\d+) .* by rank \1 .* element types differ"
 
 
 def energies_of(command):
@@ -22,6 +24,9 @@ def energies_of(command):
     found = {name: re.search(pattern, job.stdout) for name, pattern in ENERGIES.items()}
     if job.returncode or not all(found.values()):
         sys.exit(f"{job.stdout}\nFAILED: NWChem did not run to its end")
+    for finding in re.findall(r"plumb check:.*", job.stdout):
+        if not re.search(TRUE_FINDING, finding):
+            sys.exit(f"{finding}\nFAILED: a false alarm")
     print(*re.findall(r"plumb stats:.*", job.stdout), sep="\n")
     return {name: float(match[1]) for name, match in found.items()}
 

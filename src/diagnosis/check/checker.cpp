@@ -1,0 +1,663 @@
+#include "diagnosis/check/checker.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <atomic>
+
+#include "base/program_call.hpp"
+#include "diagnosis/check/process_checker.hpp"
+#include "diagnosis/check/reporter.hpp"
+#include "diagnosis/check/review.hpp"
+
+namespace plumb::core::race {
+namespace {
+
+using Call = Synchronization::Call;
+
+constexpr std::size_t kMostRunsOfAccess = 1 << 16;
+constexpr std::uint64_t kLongestKeptPut = 256;
+constexpr int kMostRanksOfRecordedLockAll = 64;
+// A review at every barrier would slow a program that has many windows.
+constexpr std::uint64_t kCloselyReviewedWindows = 16;
+constexpr std::uint64_t kReviewedFirstBarriers = 8;
+constexpr std::uint64_t kBarriersPerReview = 64;
+
+// What this thread's begins() has left for its saw().
+struct CallInProgress {
+  bool is_followed = false;
+  bool has_no_epoch = false;
+  PlaceId place = kUnknownPlace;
+};
+constinit thread_local CallInProgress in_progress;
+
+// Each front door has its own copy of the checker, which does not see the other's calls.
+bool has_other_door(FrontDoor door) {
+  return ::dlsym(RTLD_DEFAULT, door == FrontDoor::mpi ? "plumb_init" : "PMPI_Barrier") != nullptr;
+}
+
+std::string name_of_call() { return program_call.name != nullptr ? program_call.name : "call"; }
+
+// Turns one window's calls into records and events, and has them reviewed. Its state is under the
+// ProcessChecker's lock, but for what opened() settles.
+class WindowChecker final : public Observer, private CheckedWindow {
+ public:
+  WindowChecker() = default;
+  WindowChecker(const WindowChecker&) = delete;
+  WindowChecker& operator=(const WindowChecker&) = delete;
+  ~WindowChecker() override { retire(); }
+
+  Status opened(const ObservedWindow& window) override;
+  void begins(const ObservedOperation& call) override;
+  void saw(const ObservedOperation& call, const Status& outcome) override;
+  void begins(const Synchronization& call) override;
+  void saw(const Synchronization& call, const Status& outcome) override;
+  void saw(Violation violation) override;
+  void saw_peer_memory_exposed() override { note_unseen_order(); }
+
+ private:
+  OwnAccesses& own_accesses() override { return own_; }
+  bool collect(const Stretch& stretch) override;
+  bool is_due_at_barrier() override;
+  void review() override;
+
+  void check_uniformity(std::string_view key, std::uint64_t least, std::uint64_t most);
+  Status check_fence_agreement(Assertions assertions, PlaceId place);
+  void retire();
+
+  Channel channel(Medium medium, std::int64_t to, std::int64_t from = kAny) const {
+    return {medium, team_->context(), to, from};
+  }
+  Channel counter(int target, std::int64_t number) const {
+    return {Medium::signal, team_->context(), target, kAny, number};
+  }
+  Channel flags_of(const ObservedOperation& call) const;
+  AccessRecord record(Deed deed, int target, PlaceId place, Moment begin) const;
+  const AccessRecord* lock_on(int target) const;
+  bool is_idle_flush(Call call) const;
+  void add_buffers(ProcessChecker& process, const ObservedOperation& call);
+
+  void complete(ProcessChecker& process, std::optional<int> target, bool remotely);
+  void before_fence(ProcessChecker& process, Assertions assertions);
+  void before_post(ProcessChecker& process, const Synchronization& call);
+  void before_complete(ProcessChecker& process);
+  void before_unlock(ProcessChecker& process, int target);
+  void after_lock(ProcessChecker& process, int target, LockKind kind, bool no_check);
+  void after_start(ProcessChecker& process, const Synchronization& call);
+  void after_wait(ProcessChecker& process);
+  void after_success(ProcessChecker& process, const Synchronization& call);
+  void take_lock(ProcessChecker& process, int target, Hold hold);
+  void take_late_lock(ProcessChecker& process, int target);
+  void open_promise(Moment from);
+  void close_exposure(ProcessChecker& process);
+
+  // The checker's collective calls have a team of their own. Empty if the window is not checked.
+  std::optional<Team> team_;
+  int rank_ = 0;
+  FrontDoor door_ = FrontDoor::native;
+  std::function<Hints()> hints_;
+  PlaceId made_at_ = kUnknownPlace;
+  bool is_whole_job_ = false;
+  bool is_reviewed_at_barriers_ = false;
+  bool is_reviewed_closely_ = false;
+  bool writes_findings_ = false;
+  std::int64_t first_phase_ = 0;
+
+  Journal journal_;
+  OwnAccesses own_;
+  std::vector<Finding> findings_;
+  std::array<Time, 2> reviewed_at_{};  // The last review but one, and the last.
+  std::uint64_t barriers_ = 0;
+  Time synchronized_at_ = 0;
+  std::optional<PlaceId> no_succeed_at_;
+
+  std::map<int, AccessRecord> locks_;   // By target; kAny for lock_all.
+  std::vector<AccessRecord> exposure_;  // The posts and the promise of the open epoch.
+  std::vector<int> started_;
+  std::map<int, std::int64_t> posts_;                               // How many to each rank,
+  std::map<int, std::int64_t> starts_;                              // and from it.
+  std::map<std::pair<int, std::int64_t>, std::int64_t> signalled_;  // By target and counter.
+
+  // Programs flush in loops, so a flush with nothing to do takes no lock. Relaxed: the program
+  // orders an operation before the flush that is to complete it.
+  std::atomic<bool> has_local_work_ = false;
+  std::atomic<bool> has_remote_work_ = false;
+};
+
+Status WindowChecker::opened(const ObservedWindow& window) {
+  if (!window.is_checked_by_all) {
+    notice("PLUMB_CHECK is not set on every rank, so a window goes unchecked; set it on all");
+    note_unseen_order();
+    return {};
+  }
+  team_.emplace(window.team.duplicate());
+  rank_ = team_->rank();
+  door_ = window.door;
+  hints_ = window.hints;
+  made_at_ = current_place();
+  if (has_other_door(door_)) note_unseen_order();
+
+  // The agreement comes last, so that no operation lands before its target has a copy to compare.
+  JobFacts job;
+  bool is_regular = false;
+  bool is_among_first = false;
+  {
+    const auto process = ProcessChecker::lock();
+    process->enter(made_at_);
+    process->release({Medium::collective});
+    job = process->job;
+    process->is_blind = process->is_blind || job.size == 0;
+    is_regular = !process->is_blind;
+    is_among_first = ++process->windows_made <= kCloselyReviewedWindows;
+    own_.add_region(window.memory, 0, window.unit);
+    process->note_new_memory(*this);
+  }
+  begin_report(job.rank);
+  const std::uint64_t candidacy = static_cast<std::uint64_t>(job.rank) << 32 | rank_;
+  const std::uint64_t bytes = window.memory.size();
+  const auto flag = [](bool is_so) { return std::uint64_t{is_so ? 1U : 0U}; };
+  std::array least{candidacy,
+                   flag(is_regular),
+                   flag(!job.may_use_threads),
+                   flag(is_among_first),
+                   bytes,
+                   ~bytes,
+                   window.unit,
+                   ~window.unit};
+  PLUMB_TRY(team_->agree_on_least({}, least));
+  const auto [writer, all_regular, no_threads, all_among_first, least_bytes, bytes_complement,
+              least_unit, unit_complement] = least;
+  writes_findings_ = writer == candidacy;
+  is_whole_job_ = all_regular != 0 && team_->size() == job.size;
+  is_reviewed_at_barriers_ = all_regular != 0 && no_threads != 0;
+  is_reviewed_closely_ = all_among_first != 0;
+  const Hints hints = hints_();
+  if (hints.same_size) check_uniformity("same_size", least_bytes, ~bytes_complement);
+  if (hints.same_disp_unit) check_uniformity("same_disp_unit", least_unit, ~unit_complement);
+
+  const auto process = ProcessChecker::lock();
+  process->leave_collective(is_whole_job_);
+  const Moment now = process->now();
+  first_phase_ = now.phase;
+  synchronized_at_ = now.time;
+  reviewed_at_.fill(now.time);
+  process->add(team_->context(), *this);
+  process->leave(this);
+  return {};
+}
+
+void WindowChecker::check_uniformity(std::string_view key, std::uint64_t least,
+                                     std::uint64_t most) {
+  if (least == most) return;
+  findings_.push_back(
+      {.rule = Rule::false_hint,
+       .first = {rank_, made_at_, name_of_call()},
+       .problem = fmt::format("{} is promised, but the ranks give from {} to {}", key, least, most),
+       .remedy = fmt::format("drop the info key {}", key)});
+}
+
+void WindowChecker::retire() {
+  const auto process = ProcessChecker::lock();
+  if (team_) process->remove(team_->context());
+  process->buffers.forget(&findings_);
+  journal_.clear();
+  own_.clear();
+}
+
+AccessRecord WindowChecker::record(Deed deed, int target, PlaceId place, Moment begin) const {
+  AccessRecord made;
+  made.deed = deed;
+  made.origin = rank_;
+  made.target = target;
+  made.place = place;
+  made.begin = begin;
+  made.earliest = begin.time;
+  if (const AccessRecord* lock = lock_on(target)) {
+    made.hold = lock->hold;
+    made.no_check = lock->no_check;
+  }
+  return made;
+}
+
+const AccessRecord* WindowChecker::lock_on(int target) const {
+  auto lock = locks_.find(target);
+  if (lock == locks_.end()) lock = locks_.find(kAny);
+  return lock != locks_.end() ? &lock->second : nullptr;
+}
+
+bool WindowChecker::collect(const Stretch& stretch) {
+  AccessRecord model = record(Deed::touch, rank_, kUnknownPlace, stretch.to);
+  model.end = stretch.from;
+  model.is_polled = stretch.is_polling;
+  const std::size_t before = journal_.bytes();
+  own_.collect(stretch, model, journal_);
+  return journal_.bytes() != before;
+}
+
+Channel WindowChecker::flags_of(const ObservedOperation& call) const {
+  const Footprint& footprint = call.access.target.footprint;
+  return {Medium::flag,
+          team_->context(),
+          call.operation.rank,
+          kAny,
+          static_cast<std::int64_t>(call.access.target_first()),
+          footprint.end - footprint.first};
+}
+
+void WindowChecker::begins(const ObservedOperation& call) {
+  if (!team_) return;
+  const Access& access = call.access;
+  const int target = call.operation.rank;
+  const PlaceId place = current_place();
+  in_progress.is_followed = true;
+  in_progress.place = place;
+
+  const auto process = ProcessChecker::lock();
+  process->enter(place);
+  AccessRecord made = record(Deed::operation, target, place, process->now());
+  made.verb = access.verb;
+  made.op = access.op;
+  made.element = access.element;
+  made.is_retyped = call.is_staged;
+  made.is_active = made.hold == Hold::none && !in_progress.has_no_epoch;
+  if (made.is_remote_write() && access.bytes != 0 &&
+      (access.is_atomic() || access.bytes <= kLongestFlag)) {
+    const std::int64_t event = process->release(flags_of(call));
+    if (access.is_atomic()) made.carriers.push_back(event);
+  }
+  if (access.signal) {
+    std::int64_t& sum = signalled_[{target, access.signal.counter}];
+    const std::int64_t event = process->release(counter(target, access.signal.counter), sum);
+    sum = std::min(sum, kNone - access.signal.amount) + access.signal.amount;
+    made.carriers.push_back(event);
+    if (access.bytes == 0) return journal_.carry_writes(target, event, false);
+  }
+  made.runs = runs_of(access.target.shape, access.bytes, access.offset, kMostRunsOfAccess);
+  if (made.runs.size() == kMostRunsOfAccess) journal_.note_loss();
+  if (access.verb == Verb::put && access.bytes <= kLongestKeptPut &&
+      access.source.footprint.contiguous && access.target.footprint.contiguous) {
+    made.data.assign(access.source.first(), access.source.first() + access.bytes);
+  }
+  journal_.open(std::move(made), call.serial, access.fetches());
+}
+
+void WindowChecker::saw(const ObservedOperation& call, const Status& outcome) {
+  const bool has_no_epoch = std::exchange(in_progress.has_no_epoch, false);
+  if (!team_ || !std::exchange(in_progress.is_followed, false)) return;
+  const int target = call.operation.rank;
+  const auto process = ProcessChecker::lock();
+  if (call.access.is_atomic() && call.access.fetches()) process->acquire(flags_of(call));
+  if (locks_.contains(kAny) || call.access.fetches()) take_late_lock(*process, target);
+  if (has_no_epoch || !outcome.ok()) {
+    complete(*process, target, true);
+  } else if (call.ending == Ending::call) {
+    journal_.complete_fetch(target, call.serial, process->now());
+  } else if (!call.is_staged) {
+    add_buffers(*process, call);
+  }
+  has_local_work_.store(true, std::memory_order_relaxed);
+  has_remote_work_.store(true, std::memory_order_relaxed);
+  process->leave(this);
+}
+
+void WindowChecker::add_buffers(ProcessChecker& process, const ObservedOperation& call) {
+  const Access& access = call.access;
+  const Budget::Charge charge(process.buffer_budget);
+  const auto add = [&](const End& end, bool is_result) {
+    if (end.footprint.bytes == 0) return;
+    const auto base = static_cast<std::int64_t>(address_of(end.base));
+    process.buffers.add({.findings = &findings_,
+                         .rank = rank_,
+                         .target = call.operation.rank,
+                         .serial = call.serial,
+                         .verb = access.verb,
+                         .place = in_progress.place,
+                         .is_result = is_result,
+                         .is_signalled = static_cast<bool>(access.signal),
+                         .runs = runs_of(end.shape, access.bytes, base, kMostRunsOfAccess / 64),
+                         .first = wrapping_add(base, end.footprint.first),
+                         .end = wrapping_add(base, end.footprint.end)},
+                        process.may_copy_buffers());
+  };
+  if (door_ == FrontDoor::mpi || access.bytes > kShortSourceBytes) {
+    add(access.source, false);
+    if (access.verb == Verb::compare_and_swap) {
+      add(End::of_bytes(pointer_to(address_of(access.compare)), access.bytes), false);
+    }
+  }
+  add(access.result, true);
+}
+
+bool WindowChecker::is_idle_flush(Call call) const {
+  if (call == Call::flush_local || call == Call::flush_local_all) {
+    return !has_local_work_.load(std::memory_order_relaxed);
+  }
+  return (call == Call::flush || call == Call::flush_all) &&
+         !has_remote_work_.load(std::memory_order_relaxed);
+}
+
+// Operations count as complete from the beginning of the call that completes them, so that they
+// precede the order which that call passes on.
+void WindowChecker::begins(const Synchronization& call) {
+  in_progress.is_followed = team_ && !is_idle_flush(call.call);
+  if (!in_progress.is_followed) return;
+  const PlaceId place = in_progress.place = current_place();
+  const auto process = ProcessChecker::lock();
+  process->enter(place, call.call == Call::sync);
+  switch (call.call) {
+    case Call::fence:
+      return before_fence(*process, call.assertions);
+    case Call::free:
+      complete(*process, {}, true);
+      process->release({Medium::collective});
+      return;
+    case Call::unlock:
+    case Call::unlock_all:
+      return before_unlock(*process, call.rank);
+    case Call::flush:
+    case Call::flush_local:
+      return complete(*process, call.rank, call.call == Call::flush);
+    case Call::flush_all:
+    case Call::flush_local_all:
+      return complete(*process, {}, call.call == Call::flush_all);
+    case Call::post:
+      return before_post(*process, call);
+    case Call::complete:
+      return before_complete(*process);
+    case Call::request_wait:
+    case Call::request_test:
+      process->buffers.complete({&findings_, call.rank, call.serial}, place);
+      return journal_.complete_fetch(call.rank, call.serial, process->now());
+    default:
+      return;
+  }
+}
+
+void WindowChecker::saw(const Synchronization& call, const Status& outcome) {
+  if (!std::exchange(in_progress.is_followed, false)) return;
+  // A fence that reports an operation's fault has still met the other ranks.
+  const bool has_met = call.call == Call::fence
+                           ? outcome.code() != Code::sync && outcome.code() != Code::peer_failed
+                           : call.call == Call::free && outcome.ok();
+  {
+    const auto process = ProcessChecker::lock();
+    if (!process->has_threads()) journal_.note_landing(process->tick());
+    if (has_met) {
+      close_exposure(*process);
+      process->leave_collective(is_whole_job_);
+    } else if (outcome.ok() && call.is_done) {
+      after_success(*process, call);
+    }
+    if (!has_met) return process->leave(this);
+  }
+  if (call.call == Call::fence && !check_fence_agreement(call.assertions, in_progress.place).ok()) {
+    return;
+  }
+  const Moment met = ProcessChecker::lock()->now();
+  review();
+  if (call.call == Call::free) retire();
+  const auto process = ProcessChecker::lock();
+  if (call.call == Call::fence) {
+    // The review is a barrier, so no operation of the new epoch is earlier than `met`.
+    if (call.assertions.no_put && !call.assertions.no_succeed) open_promise(met);
+    synchronized_at_ = met.time;
+  }
+  process->leave(call.call == Call::fence ? this : nullptr);
+}
+
+void WindowChecker::after_success(ProcessChecker& process, const Synchronization& call) {
+  switch (call.call) {
+    case Call::lock:
+    case Call::try_lock:
+      return after_lock(process, call.rank, call.lock_kind, call.assertions.no_check);
+    case Call::lock_all:
+      return after_lock(process, kAny, LockKind::shared, call.assertions.no_check);
+    case Call::flush:
+      return take_late_lock(process, call.rank);
+    case Call::sync:
+      synchronized_at_ = process.tick();
+      return process.poll(channel(Medium::flag, rank_));
+    case Call::start:
+      return after_start(process, call);
+    case Call::wait:
+    case Call::test:
+      return after_wait(process);
+    case Call::signal_wait:
+      return process.acquire(counter(rank_, call.counters[call.which]), call.counts[call.which]);
+    case Call::signal_count:
+      return process.acquire(counter(rank_, call.counters[0]), call.count);
+    case Call::attach:
+      own_.add_region(call.memory, static_cast<std::int64_t>(address_of(call.memory.data())), 1);
+      return process.note_new_memory(*this);
+    case Call::detach:
+      return own_.remove_region(call.memory.data());
+    default:
+      return;
+  }
+}
+
+void WindowChecker::complete(ProcessChecker& process, std::optional<int> target, bool remotely) {
+  {
+    const Budget::Charge charge(process.buffer_budget);
+    process.buffers.complete({&findings_, target}, in_progress.place);
+  }
+  const Moment now = process.now();
+  journal_.complete_fetches(target, now);
+  if (remotely) journal_.complete_writes(target, now);
+  const bool has_local_work = journal_.has_fetches() || process.buffers.has_any_of(&findings_);
+  has_local_work_.store(has_local_work, std::memory_order_relaxed);
+  has_remote_work_.store(has_local_work || journal_.has_writes(), std::memory_order_relaxed);
+}
+
+void WindowChecker::before_fence(ProcessChecker& process, Assertions assertions) {
+  const PlaceId place = in_progress.place;
+  if (const AccessRecord* open =
+          assertions.no_precede ? journal_.any_active_operation() : nullptr) {
+    add_once(findings_, {.rule = Rule::false_assertion,
+                         .first = {rank_, open->place, action_of(open->verb)},
+                         .second = {rank_, place, "MPI_MODE_NOPRECEDE"},
+                         .problem = "the fence has an operation to complete",
+                         .remedy = "call MPI_Win_fence without MPI_MODE_NOPRECEDE"});
+  }
+  if (assertions.no_store) journal_.deny_changes(synchronized_at_, place);
+  no_succeed_at_ = assertions.no_succeed ? std::optional(place) : std::nullopt;
+  complete(process, {}, true);
+  process.release({Medium::collective});
+}
+
+Status WindowChecker::check_fence_agreement(Assertions assertions, PlaceId place) {
+  std::array<std::uint64_t, 2> all{assertions.no_precede ? 1U : 0U,
+                                   assertions.no_succeed ? 1U : 0U};
+  PLUMB_TRY(team_->agree_on_least({}, all));
+  const auto check = [&](bool is_asserted, std::uint64_t by_all, std::string_view name) {
+    if (!is_asserted || by_all != 0) return;
+    const auto process = ProcessChecker::lock();
+    add_once(findings_, {.rule = Rule::false_assertion,
+                         .first = {rank_, place, std::string(name)},
+                         .problem = fmt::format("not every rank asserts {}", name),
+                         .remedy = "give it to MPI_Win_fence on all ranks, or on none"});
+  };
+  check(assertions.no_precede, all[0], "MPI_MODE_NOPRECEDE");
+  check(assertions.no_succeed, all[1], "MPI_MODE_NOSUCCEED");
+  return {};
+}
+
+void WindowChecker::open_promise(Moment from) {
+  exposure_.push_back(record(Deed::no_put, rank_, in_progress.place, from));
+  exposure_.back().runs = {{0, static_cast<std::uint64_t>(kNever), 1, 0}};
+}
+
+void WindowChecker::close_exposure(ProcessChecker& process) {
+  for (AccessRecord& open : exposure_) {
+    open.end = process.now();
+    journal_.add(std::move(open));
+  }
+  exposure_.clear();
+}
+
+void WindowChecker::before_post(ProcessChecker& process, const Synchronization& call) {
+  if (call.assertions.no_store) journal_.deny_changes(synchronized_at_, in_progress.place);
+  const Moment now = process.now();
+  synchronized_at_ = now.time;
+  if (call.assertions.no_put) open_promise(now);
+  for (const int origin : call.group) {
+    AccessRecord post = record(Deed::post, rank_, in_progress.place, now);
+    post.no_check = call.assertions.no_check;
+    post.serial = ++posts_[origin];
+    post.runs = {{origin, 1, 1, 0}};
+    exposure_.push_back(std::move(post));
+    process.release(channel(Medium::post, origin, rank_));
+  }
+}
+
+void WindowChecker::after_start(ProcessChecker& process, const Synchronization& call) {
+  no_succeed_at_.reset();
+  for (const int target : call.group) {
+    AccessRecord start = record(Deed::start, target, in_progress.place, process.now());
+    start.no_check = call.assertions.no_check;
+    start.serial = ++starts_[target];
+    start.runs = {{rank_, 1, 1, 0}};
+    journal_.add(std::move(start));
+    started_.push_back(target);
+    process.acquire(channel(Medium::post, rank_, target));
+  }
+}
+
+// A write is complete at its target only when that has waited.
+void WindowChecker::before_complete(ProcessChecker& process) {
+  complete(process, {}, false);
+  for (const int target : std::exchange(started_, {})) {
+    journal_.carry_writes(target, process.release(channel(Medium::complete, target, rank_)), true);
+  }
+}
+
+void WindowChecker::after_wait(ProcessChecker& process) {
+  for (const AccessRecord& post : exposure_) {
+    if (post.deed != Deed::post) continue;
+    process.acquire(channel(Medium::complete, rank_, post.runs[0].offset));
+  }
+  close_exposure(process);
+  synchronized_at_ = process.tick();
+}
+
+void WindowChecker::take_lock(ProcessChecker& process, int target, Hold hold) {
+  process.acquire(channel(Medium::exclusive_lock, target));
+  if (hold == Hold::exclusive) process.acquire(channel(Medium::shared_lock, target));
+}
+
+// lock_all, and a deferred lock, may take a lock only when it is first needed.
+void WindowChecker::take_late_lock(ProcessChecker& process, int target) {
+  const AccessRecord* lock = lock_on(target);
+  if (lock != nullptr && !lock->no_check) take_lock(process, target, lock->hold);
+}
+
+void WindowChecker::after_lock(ProcessChecker& process, int target, LockKind kind, bool no_check) {
+  no_succeed_at_.reset();
+  const Hold hold = kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
+  if (!no_check) take_lock(process, target, hold);
+
+  AccessRecord lock = record(Deed::lock, target, in_progress.place, process.now());
+  lock.hold = hold;
+  lock.no_check = no_check;
+  lock.runs = {{-1, 1, 1, 0}};
+  locks_.insert_or_assign(target, std::move(lock));
+}
+
+// `target` is kAny for unlock_all. Each kind of unlock may end the other kind's epoch.
+void WindowChecker::before_unlock(ProcessChecker& process, int target) {
+  const bool ends_all = target == kAny || !locks_.contains(target);
+  complete(process, ends_all ? std::nullopt : std::optional(target), true);
+  synchronized_at_ = process.tick();
+  std::erase_if(locks_, [&](const auto& entry) {
+    if (!ends_all && entry.first != target) return false;
+    AccessRecord lock = entry.second;
+    lock.end = process.now();
+    if (!lock.no_check) {
+      const bool is_shared = lock.hold == Hold::shared;
+      process.release(
+          channel(is_shared ? Medium::shared_lock : Medium::exclusive_lock, lock.target));
+    }
+    if (lock.target != kAny) {
+      journal_.add(std::move(lock));
+    } else if (team_->size() <= kMostRanksOfRecordedLockAll) {
+      for (lock.target = 0; lock.target < team_->size(); ++lock.target) journal_.add(lock);
+    }
+    return true;
+  });
+}
+
+void WindowChecker::saw(Violation violation) {
+  if (!team_) return;
+  const PlaceId place = current_place();
+  const Party party{rank_, place, name_of_call()};
+  in_progress.has_no_epoch = in_progress.has_no_epoch ||
+                             violation == Violation::operation_without_epoch ||
+                             violation == Violation::operation_outside_epoch;
+  const auto process = ProcessChecker::lock();
+  if (violation != Violation::operation_without_epoch || !no_succeed_at_) {
+    return add_once(findings_, finding_of(violation, party));
+  }
+  add_once(findings_, {.rule = Rule::false_assertion,
+                       .first = {rank_, *no_succeed_at_, "MPI_MODE_NOSUCCEED"},
+                       .second = party,
+                       .problem = "an operation follows the fence",
+                       .remedy = "call MPI_Win_fence without MPI_MODE_NOSUCCEED"});
+}
+
+bool WindowChecker::is_due_at_barrier() {
+  ++barriers_;
+  return is_reviewed_at_barriers_ &&
+         ((is_reviewed_closely_ && barriers_ <= kReviewedFirstBarriers) ||
+          barriers_ % kBarriersPerReview == 0);
+}
+
+// A review fails only if a rank is lost, which the program's own next call reports.
+void WindowChecker::review() {
+  const Hints hints = hints_();
+  Testimony mine;
+  mine.rules = {.no_locks = hints.no_locks,
+                .same_op = hints.accumulate_ops == "same_op",
+                .mixes_reductions = door_ == FrontDoor::native};
+  mine.title = {hints.name, made_at_};
+  mine.door = door_;
+  mine.writes = writes_findings_;
+  {
+    const auto process = ProcessChecker::lock();
+    mine.records = journal_.testify();
+    mine.records.insert(mine.records.end(), exposure_.begin(), exposure_.end());
+    mine.findings = std::exchange(findings_, {});
+    mine.rules.has_every_operation = !journal_.has_dropped();
+    mine.visibility = {
+        .window = team_->context(), .has_outsiders = !is_whole_job_, .is_blind = process->is_blind};
+    mine.since = reviewed_at_[0];
+    reviewed_at_ = {reviewed_at_[1], process->tick()};
+  }
+  for (AccessRecord& made : mine.records) {
+    made.begin.phase -= first_phase_;
+    if (made.end.has_come()) made.end.phase -= first_phase_;
+  }
+  mine.log = [this, since = mine.since] {
+    return ProcessChecker::lock()->log_since(since, first_phase_);
+  };
+  mine.at_standstill = [this] {
+    const auto process = ProcessChecker::lock();
+    const Budget::Charge charge(process->window_budget);
+    own_.refresh(process->comparing_round());
+  };
+  const Result<std::vector<AccessRecord>> accesses = race::review(*team_, std::move(mine));
+  if (!accesses.ok()) return;
+  const auto process = ProcessChecker::lock();
+  own_.learn(*accesses);
+  process->leave();
+}
+
+}  // namespace
+}  // namespace plumb::core::race
+
+namespace plumb::core {
+
+std::unique_ptr<Observer> make_checker(const Team& /*team*/) {
+  return std::make_unique<race::WindowChecker>();
+}
+
+}  // namespace plumb::core
