@@ -41,9 +41,13 @@ SiteKey MeasuredCall::site_key() const {
 }
 
 WindowRecording::Site& WindowRecording::count(const MeasuredCall& measured, int rank) {
-  const Key key{measured.place, address_of(measured.name), measured.route};
-  if (recent_ == nullptr || recent_->first != key) recent_ = &*sites_.try_emplace(key).first;
-  Site& site = recent_->second;
+  const bool is_to_peer = measured.route && measured.route->transport != TransportId::self;
+  Site*& recent = recent_[(2 * measured.place + (is_to_peer ? 1 : 0)) % recent_.size()];
+  if (recent == nullptr || recent->first.place != measured.place ||
+      recent->first.name != measured.name || recent->first.route != measured.route) {
+    recent = &sites_[{measured.place, address_of(measured.name), measured.route}];
+  }
+  Site& site = *recent;
   if (site.tally[Measure::calls]++ == 0) site.first = measured;
   if (measured.duration_ns) {
     const std::int64_t busy = *measured.duration_ns - measured.waiting_ns;

@@ -78,7 +78,7 @@ class WindowRecording {
   std::array<std::atomic<Site*>, 8> flush_sites_{};
 
   mutable std::mutex mutex_;
-  std::pair<const Key, Site>* recent_ = nullptr;
+  std::array<Site*, 32> recent_{};  // Spares most calls the search of `sites_`.
   FlushHabit flushes_;
   PollingHabit polling_;
   std::map<Key, Site> sites_;
