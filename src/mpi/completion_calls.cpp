@@ -1,5 +1,5 @@
-// MPI's calls that wait for, test or free a request. They cost two loads, unless a one-sided request
-// is pending or the checker is on.
+// MPI's calls that wait for, test or free a request. They cost two loads, unless a one-sided
+// request is pending or the checker is on.
 
 #include <span>
 
@@ -23,7 +23,8 @@ int first_error(int first, int second) { return first != MPI_SUCCESS ? first : s
 // Runs the host's call, in which any of its own requests may end.
 template <class Host, class... Arguments>
 [[gnu::always_inline]] inline int complete_in_host(Host host, Arguments... arguments) {
-  return passing_order([] { return OrderingCall{.completes_requests = true}; }, [&] { return host(arguments...); });
+  return passing_order([] { return OrderingCall{.completes_requests = true}; },
+                       [&] { return host(arguments...); });
 }
 
 // For a call that tests, or that waits for all of its requests.
@@ -48,7 +49,8 @@ template <class Test, class Host, class... Arguments>
     core::note_call_site();
     const RequestProgress progress =
         adapter.requests.advance(requests, CompletionMode::test, Host::name());
-    if (progress.code != MPI_SUCCESS) return first_error(progress.code, complete_in_host(host, arguments...));
+    if (progress.code != MPI_SUCCESS)
+      return first_error(progress.code, complete_in_host(host, arguments...));
     if (!progress.still_pending) break;
     bool found = false;
     const int code = test(found);
@@ -83,7 +85,8 @@ PLUMB_ENTRY(Waitany, int count, MPI_Request* requests, int* index, MPI_Status* s
 PLUMB_ENTRY(Waitsome, int count, MPI_Request* requests, int* completed, int* indices,
             MPI_Status* statuses) {
   const auto test = [&](bool& found) {
-    const int code = complete_in_host(PLUMB_HOST(Testsome), count, requests, completed, indices, statuses);
+    const int code =
+        complete_in_host(PLUMB_HOST(Testsome), count, requests, completed, indices, statuses);
     found = code == MPI_SUCCESS && *completed != 0;
     return code;
   };

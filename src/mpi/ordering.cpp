@@ -126,7 +126,8 @@ void describe_job_around(MPI_Comm comm) {
                             .size = size_of(MPI_COMM_WORLD),
                             .may_use_threads = level == MPI_THREAD_MULTIPLE});
   // With PLUMB_SERVE=false, other windows go to the host unseen.
-  if (!lies_in_world(comm) || core::serve_setting({}) == core::Serve::never) core::race::note_unseen_order();
+  if (!lies_in_world(comm) || core::serve_setting({}) == core::Serve::never)
+    core::race::note_unseen_order();
 }
 
 }  // namespace plumb::mpi

@@ -1,6 +1,6 @@
 # The checker: wrong programs, each with a right twin, and the project's right programs.
 
-plumb_unit_test(happens_before_test happens_before_test.cpp)
+plumb_unit_test(happens_before  happens_before_test.cpp)
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -50,6 +50,11 @@ if(TARGET hello)
   endforeach()
 endif()
 
+if(PLUMB_FULL_SUITE)
+  plumb_native_test(NAME check.silent.native_suite RANKS 2 COUNTS shm>0 WRAPPER ${score} --silent
+                    FILTER "Locks.*/Allocated:Fence.*/Allocated:SignalCounters.*")
+endif()
+
 if(NOT PLUMB_WITH_MPI OR NOT has_wrong_programs)
   return()
 endif()
@@ -89,3 +94,7 @@ plumb_mpi_test(NAME check.openmpi.default.one_rank_only HOST openmpi RANKS 3 COM
                LAUNCHER "${PLUMB_MPIEXEC_openmpi}" -n 1 env PLUMB_CHECK=1
                         "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}/plumb-mpi" ${one_case} : -n 2
                COUNTS puts=4 PRINTS "PLUMB_CHECK is not set on every rank")
+
+plumb_mpi_test(NAME check.silent.mpi_suite HOST openmpi RANKS 4 COUNTS shm>0
+               WRAPPER ${score} --silent COMMAND $<TARGET_FILE:mpi_suite_openmpi>
+               --gtest_filter=S19.*/Allocated:S20.*/Allocated:S23.*/Allocated)

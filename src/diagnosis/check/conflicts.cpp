@@ -230,10 +230,11 @@ class Judge {
     report(pair, describe(*rule, earlier, now), range);
   }
 
-  // MPI lets a target poll a flag with loads and MPI_Win_sync.
+  // MPI lets a target poll a flag with loads and MPI_Win_sync, or spin on an atomic one.
   bool is_polling(const AccessRecord& own, const AccessRecord& write) {
-    return own.is_polled && write.is_remote_write() && !write.is_active && write.runs.size() == 1 &&
-           write.runs[0].bytes() <= kLongestFlag && !order_.begins_before(write, own);
+    return (own.is_polled || (own.is_spun_on && write.is_atomic())) && write.is_remote_write() &&
+           !write.is_active && write.runs.size() == 1 && write.runs[0].bytes() <= kLongestFlag &&
+           !order_.begins_before(write, own);
   }
 
   bool explains(const AccessRecord& write, const AccessRecord& change, std::int64_t offset) const {
@@ -305,9 +306,16 @@ class Judge {
               .remedy = "drop the info key no_locks, or use MPI_Win_fence"});
     }
     if (!record.is_denied) return;
-    const Range range{record.runs[0].offset,
-                      wrapping_add(record.runs[0].offset, record.runs[0].block)};
-    if (!is_store(record, range, &record)) return;
+    for (const Run& run : record.runs) {
+      for (std::uint64_t block = 0; block < run.count; ++block) {
+        const std::int64_t from = wrapping_step(run.offset, block, run.stride);
+        const Range range{from, wrapping_add(from, run.block)};
+        if (is_store(record, range, &record)) return report_denied_store(record, range);
+      }
+    }
+  }
+
+  void report_denied_store(const AccessRecord& record, Range range) {
     report({Rule::false_assertion, record.origin, record.place, record.origin, record.denial},
            {.rule = Rule::false_assertion,
             .first = party_of(record),

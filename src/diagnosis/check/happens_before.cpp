@@ -77,8 +77,7 @@ class HappensBefore::Search {
          ++entry) {
       const auto& [channel, least] = *entry;
       if (may_be_equal(channel.to, wanted.to) && may_be_equal(channel.from, wanted.from) &&
-          share_details(channel, wanted) && least.time <= time &&
-          least.level < acquire.level) {
+          share_details(channel, wanted) && least.time <= time && least.level < acquire.level) {
         return true;
       }
     }
@@ -154,8 +153,8 @@ bool HappensBefore::reaches(const Start& start, const AccessRecord& goal) {
 
   const std::pair ranks(start.rank, goal.origin);
   if (const auto known = latest_paths_.find(ranks);
-      start.by_flags && start.rank != goal.origin && known != latest_paths_.end() && start.first <= known->second.from &&
-      known->second.to <= goal.begin.events) {
+      start.by_flags && start.rank != goal.origin && known != latest_paths_.end() &&
+      start.first <= known->second.from && known->second.to <= goal.begin.events) {
     return true;
   }
   constexpr Time kFirstSpan = 20'000;

@@ -37,9 +37,9 @@ struct FieldReader {
 
 void record_fields(auto fields, auto& record) {
   fields(record.deed, record.verb, record.op, record.element, record.hold, record.no_check,
-         record.is_retyped, record.is_polled, record.is_active, record.only_explains, record.origin,
-         record.target, record.place, record.denial, record.is_denied, record.is_before_place,
-         record.serial);
+         record.is_retyped, record.is_polled, record.is_spun_on, record.is_active,
+         record.only_explains, record.origin, record.target, record.place, record.denial,
+         record.is_denied, record.is_before_place, record.serial);
   fields.length(record.carriers);
   for (auto& carrier : record.carriers) fields(carrier);
   for (auto* moment : {&record.begin, &record.end}) {
@@ -60,8 +60,8 @@ void log_fields(auto fields, auto& log) {
   fields.length(log.events);
   for (auto& event : log.events) {
     auto& channel = event.channel;
-    fields(channel.medium, channel.window, channel.to, channel.from, channel.detail, channel.length, event.acquires,
-           event.level, event.phase);
+    fields(channel.medium, channel.window, channel.to, channel.from, channel.detail, channel.length,
+           event.acquires, event.level, event.phase);
     fields.time(event.time);
   }
 }

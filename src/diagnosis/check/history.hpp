@@ -98,6 +98,7 @@ struct AccessRecord {
   bool no_check = false;
   bool is_retyped = false;     // The front door has put another element in the program's place.
   bool is_polled = false;      // A touch or change next to a sync.
+  bool is_spun_on = false;     // A touch by a loop.
   bool is_active = false;      // In a fence or start epoch.
   bool only_explains = false;  // What could order it is forgotten, so it draws no finding.
   int origin = 0;
@@ -107,14 +108,14 @@ struct AccessRecord {
   bool is_denied = false;
   bool is_before_place = false;  // Of a change: `place` is only the next call.
   Moment begin;
-  Moment end;              // Complete at the target.
-  Time earliest = 0;       // The memory may have been written from here
-  Time latest = kNever;    // to here.
+  Moment end;                          // Complete at the target.
+  Time earliest = 0;                   // The memory may have been written from here
+  Time latest = kNever;                // to here.
   std::vector<std::int64_t> carriers;  // Releases whose acquirers see the access complete.
-  bool is_followed = false;  // One of them stands for all earlier writes.
-  std::int64_t serial = 0;       // Of a post or start: its number between these two ranks.
-  std::vector<Run> runs;         // Offsets in the window, or addresses in a dynamic one.
-  ByteString data;               // The first bytes that a contiguous put or a change has written.
+  bool is_followed = false;            // One of them stands for all earlier writes.
+  std::int64_t serial = 0;             // Of a post or start: its number between these two ranks.
+  std::vector<Run> runs;               // Offsets in the window, or addresses in a dynamic one.
+  ByteString data;  // The first bytes that a contiguous put or a change has written.
 
   bool is_atomic() const { return deed == Deed::operation && verb >= Verb::accumulate; }
   bool is_own() const { return deed == Deed::touch || deed == Deed::change; }

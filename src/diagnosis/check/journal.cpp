@@ -38,7 +38,8 @@ void Journal::note_loss() {
 
 void Journal::open(AccessRecord record, std::uint64_t serial, bool fetches) {
   make_room(record);
-  (fetches ? fetches_ : writes_)[record.target].push_back({std::move(record), serial});
+  std::deque<Entry>& entries = (fetches ? fetches_ : writes_)[record.target];
+  entries.push_back({std::move(record), serial});
 }
 
 void Journal::add(AccessRecord record) {

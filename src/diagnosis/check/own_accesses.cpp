@@ -70,6 +70,7 @@ void OwnAccesses::collect(const Stretch& stretch, const AccessRecord& model, Jou
       if (!region.holds(hit.address)) continue;
       AccessRecord touch = model;
       touch.deed = Deed::touch;
+      touch.is_spun_on = hit.is_repeated;
       touch.place = place_of_instruction(hit.instruction);
       touch.runs = {{wrapping_add(region.offset, hit.address - region.address), 1, 1, 0}};
       journal.add(std::move(touch));

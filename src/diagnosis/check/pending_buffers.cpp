@@ -61,18 +61,19 @@ std::optional<Span> change_in(const PendingBuffer& buffer) {
 
 void report_use(const PendingBuffer& buffer, Party user, Span bytes) {
   const std::string action = action_of(buffer.verb);
-  add_once(*buffer.findings,
-           {.rule = Rule::buffer_in_use,
-            .first = {buffer.rank, buffer.place, action},
-            .second = std::move(user),
-            .problem = fmt::format("the {} of the {} is {} before that is complete",
-                                   buffer.is_result ? "result" : "source", action,
-                                   buffer.is_result ? "used" : "changed"),
-            .remedy = "complete it first: call MPI_Win_flush_local, MPI_Wait on its request, or the "
-                      "call that ends its epoch",
-            .owner = buffer.rank,
-            .from = bytes.first - buffer.first,
-            .to = bytes.second - buffer.first});
+  add_once(
+      *buffer.findings,
+      {.rule = Rule::buffer_in_use,
+       .first = {buffer.rank, buffer.place, action},
+       .second = std::move(user),
+       .problem = fmt::format("the {} of the {} is {} before that is complete",
+                              buffer.is_result ? "result" : "source", action,
+                              buffer.is_result ? "used" : "changed"),
+       .remedy = "complete it first: call MPI_Win_flush_local, MPI_Wait on its request, or the "
+                 "call that ends its epoch",
+       .owner = buffer.rank,
+       .from = bytes.first - buffer.first,
+       .to = bytes.second - buffer.first});
 }
 
 }  // namespace
@@ -82,7 +83,8 @@ void add_once(std::vector<Finding>& findings, Finding finding) {
     return known.first.place == finding.first.place && known.second.place == finding.second.place &&
            known.problem == finding.problem;
   };
-  if (std::none_of(findings.begin(), findings.end(), is_same)) findings.push_back(std::move(finding));
+  if (std::none_of(findings.begin(), findings.end(), is_same))
+    findings.push_back(std::move(finding));
 }
 
 void PendingBuffers::add(PendingBuffer buffer, bool may_copy) {

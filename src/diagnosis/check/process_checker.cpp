@@ -67,6 +67,11 @@ void ProcessChecker::enter(PlaceId place, bool is_sync) {
 
   const std::vector<Hit> hits = watchpoints_.take_hits();
   buffers.note(hits);
+  if (std::any_of(hits.begin(), hits.end(), [](const Hit& hit) { return hit.is_repeated; })) {
+    for (const auto& [context, window] : windows_) {
+      if (window == watched_) acquire({Medium::flag, context}, kLevelOfLoads);
+    }
+  }
   const std::optional<std::uint64_t> round = comparing_round();
   if (!last_leave_.has_come() || (hits.empty() && !round)) return;
   const Moment from = thread_left.has_come() && !hits.empty() ? thread_left : last_leave_;

@@ -42,7 +42,8 @@ std::string sentence_of(const Party& party) {
 }
 
 std::string line_of(const Finding& finding, const WindowIdentity& window) {
-  std::string line = fmt::format("plumb check: {} in {}", name_of(finding.rule), window_title(window.name, text_of(window.made_at)));
+  std::string line = fmt::format("plumb check: {} in {}", name_of(finding.rule),
+                                 window_title(window.name, text_of(window.made_at)));
   if (finding.from != finding.to) {
     line += fmt::format(", bytes {}-{} of {}rank {}", finding.from, finding.to - 1,
                         finding.rule == Rule::buffer_in_use ? "a buffer of " : "", finding.owner);
@@ -63,7 +64,8 @@ JsonObject json_of(const Finding& finding, const WindowIdentity& window) {
                           .add("exact", !party->is_before_place));
   }
   JsonObject object;
-  object.add("rule", name_of(finding.rule)).add("window", JsonObject().add("name", window.name).add("made_at", text_of(window.made_at)));
+  object.add("rule", name_of(finding.rule))
+      .add("window", JsonObject().add("name", window.name).add("made_at", text_of(window.made_at)));
   if (finding.from != finding.to) {
     object.add("bytes", JsonObject()
                             .add("rank", finding.owner)
@@ -119,7 +121,8 @@ void report_findings(std::span<const Finding> findings, const WindowIdentity& wi
   const std::size_t before = state.written.size();
   for (const Finding& finding : findings) {
     // One call can break several rules alone.
-    const std::string& other = finding.second.action.empty() ? finding.problem : finding.second.where;
+    const std::string& other =
+        finding.second.action.empty() ? finding.problem : finding.second.where;
     if (!state.pairs.emplace(std::minmax(finding.first.where, other)).second || !writes) continue;
     report_line(line_of(finding, window));
     state.written.push_back(json_of(finding, window));

@@ -154,7 +154,10 @@ std::vector<Hit> Watchpoints::take_hits() {
     if (slot == nullptr || !slot->is_this_threads()) continue;
     const void* previous = nullptr;
     slot->drain([&](const void* instruction) {
-      if (std::exchange(previous, instruction) == instruction) return;
+      if (std::exchange(previous, instruction) == instruction) {
+        if (!hits.empty() && hits.back().instruction == instruction) hits.back().is_repeated = true;
+        return;
+      }
       const auto [known, is_new] = in_program_.try_emplace(instruction);
       if (is_new) known->second = is_in_program(instruction);
       if (known->second) hits.push_back({slot->address(), instruction});

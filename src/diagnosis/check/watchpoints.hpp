@@ -14,6 +14,7 @@ namespace plumb::core::race {
 struct Hit {
   std::uintptr_t address;
   const void* instruction;
+  bool is_repeated = false;  // As in a loop that waits for the byte to change.
 };
 
 // The processor's four watchpoints. Each lies on one byte, since a hit does not say which of

@@ -70,8 +70,8 @@ struct ObservedOperation {
   const Operation& operation;
   const Access& access;
   Ending ending;
-  bool is_mapped = false;  // Known when the call ends.
-  bool is_staged = false;  // Its buffers and element are the front door's, not the program's.
+  bool is_mapped = false;    // Known when the call ends.
+  bool is_staged = false;    // Its buffers and element are the front door's, not the program's.
   std::uint64_t serial = 0;  // Numbers the window's operations, if they complete early.
 };
 

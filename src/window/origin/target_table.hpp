@@ -16,7 +16,7 @@ struct CommonExtent {
   std::optional<std::uint64_t> unit;
   // Only its lowest bits, which decide whether an element is aligned.
   std::optional<std::uint64_t> address;
-  int first_with_memory = 0;  // The lowest rank that has any, or else 0.
+  int first_with_memory = 0;       // The lowest rank that has any, or else 0.
   bool is_checked_by_all = false;  // Every rank has PLUMB_CHECK.
 
   std::optional<TargetExtent> whole() const {

@@ -69,7 +69,7 @@ Result<Survey> Survey::take(Team& team, const Result<Proposal>& mine, int signal
                  .unit = if_unanimous(least[kUnit], least[kUnitComplement]),
                  .address = {},
                  .first_with_memory = with_memory != kNobody ? static_cast<int>(with_memory) : 0,
- .is_checked_by_all = least[kChecked] != 0},
+                 .is_checked_by_all = least[kChecked] != 0},
       .all_noncontiguous = least[kNoncontiguous] != 0,
       .least_fallback = Alignment::from(least[kFallback])};
 }
