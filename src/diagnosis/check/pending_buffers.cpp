@@ -44,8 +44,9 @@ std::optional<Span> overlap_of(const PendingBuffer& a, const PendingBuffer& b) {
 
 // The first bytes that differ from the copy.
 std::optional<Span> change_in(const PendingBuffer& buffer) {
-  ByteString now(buffer.copy.size());
-  if (now.empty() || !read_memory(buffer.first, now) || now == buffer.copy) return std::nullopt;
+  if (buffer.copy.empty()) return std::nullopt;
+  ByteString now = buffer.copy;
+  if (!read_memory(buffer.first, now) || now == buffer.copy) return std::nullopt;
   const auto is_changed = [&](std::int64_t at) {
     return at < std::ssize(now) && now[at] != buffer.copy[at] &&
            covers(buffer.runs, buffer.first + at);
