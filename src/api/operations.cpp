@@ -125,6 +125,7 @@ Result<bool> advance_request(plumb_request* request, Finish finish) {
   const auto rank = static_cast<std::uint32_t>(batch_and_rank);
   const auto batch = static_cast<std::uint32_t>(batch_and_rank >> kRankBits);
   if (window_id == 0) return true;
+  call_window = window_id;
   Window* window = window_table.find(window_id);
   if (window == nullptr || rank >= static_cast<std::uint32_t>(window->size())) {
     return fail(Code::handle, "the request's window was freed, or the request was never made");

@@ -9,6 +9,9 @@ namespace {
 // A buffer that grew past this in a burst is not kept.
 constexpr std::size_t kLargestSpareBuffer = 256 * kKiB;
 
+// For a longer put, a header of its own costs little.
+constexpr std::size_t kLongestJoinedPut = 64;
+
 // Writes until the stream refuses, and cuts what it took off the pieces.
 Result<bool> write_pieces(Stream& stream, std::span<ConstBytes>& pieces) {
   bool moved = false;
@@ -48,6 +51,28 @@ void Outbox::lend(const MessageHeader& header, ConstBytes payload) {
   std::fill_n(extend(padding), padding, std::byte{0});
   newest_write_ = kNone;
   count_record(header);
+}
+
+Bytes Outbox::join_put(const MessageHeader& put) {
+  if (newest_write_ == kNone || put.argument > kLongestJoinedPut) return {};
+  MessageHeader joined = decode_header(&buffer_[newest_write_]);
+  const std::uint64_t piece = joined.has(kJoined) ? joined.element : joined.argument;
+  const std::size_t before = record_bytes(joined);
+  if (joined.kind != MessageKind::put || (joined.flags & ~kJoined) != 0 || piece != put.argument ||
+      joined.context != put.context || joined.offset + joined.argument != put.offset ||
+      joined.argument + piece > kMaxPayloadBytes || buffer_.size() - end_ < kLongestJoinedPut) {
+    return {};
+  }
+  joined.flags = kJoined;
+  joined.element = static_cast<std::uint8_t>(piece);
+  joined.payload_bytes = static_cast<std::uint32_t>(joined.argument += piece);
+  encode_header(joined, &buffer_[newest_write_]);
+  if (const std::size_t growth = record_bytes(joined) - before; growth != 0) {
+    end_ += growth;
+    std::memset(&buffer_[end_ - kRecordAlignment.bytes()], 0, kRecordAlignment.bytes());
+    Counters::mine().count(Event::message_bytes, growth);
+  }
+  return {&buffer_[newest_write_ + kHeaderBytes + joined.argument - piece], piece};
 }
 
 bool Outbox::acknowledge_newest() {

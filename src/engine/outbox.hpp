@@ -31,6 +31,10 @@ class Outbox {
   // Adds a record without copying its payload, which must stay valid until the next drain().
   void lend(const MessageHeader& header, ConstBytes payload);
 
+  // If the newest record is an unsent put that this one adjoins, with pieces of its length:
+  // lengthens that, and returns the room for this one's payload. Otherwise empty.
+  Bytes join_put(const MessageHeader& put);
+
   // Sets kAcknowledge on the newest record, if that is an unsent put or accumulate without it.
   bool acknowledge_newest();
 

@@ -17,7 +17,7 @@ core::Runtime& Adapter::runtime() {
   core::Runtime* runtime = lifetime->runtime.get();
   if (!lifetime->finalizing &&
       hooked_runtime_.exchange(runtime, std::memory_order_release) == nullptr) {
-    Abi::register_progress_hook(serve_from_host);
+    if (!Abi::register_progress_hook(serve_from_host)) host_waits.serve_for(runtime);
   }
   return *runtime;
 }
@@ -44,6 +44,7 @@ int Adapter::finalize(bool last, const std::function<int()>& host_call) {
   if (last) {
     const auto lifetime = lifetime_.lock();
     lifetime->finalizing = true;
+    host_waits.serve_for(nullptr);
     if (hooked_runtime_.exchange(nullptr) != nullptr) Abi::unregister_progress_hook();
   }
   const int code = host_call();
@@ -56,6 +57,7 @@ int Adapter::finalize(bool last, const std::function<int()>& host_call) {
 // A later session starts anew.
 void Adapter::forget_host_objects() {
   datatypes.clear();
+  host_waits.clear();
   teams.clear();
   auto unfreed = windows.remove_all();
 

@@ -13,6 +13,7 @@
 #include "mpi/host.hpp"
 #include "mpi/host_allocations.hpp"
 #include "mpi/host_fallback.hpp"
+#include "mpi/host_waits.hpp"
 #include "mpi/ops.hpp"
 #include "mpi/presence.hpp"
 #include "mpi/requests.hpp"
@@ -37,6 +38,7 @@ class Adapter {
   HostAllocations host_allocations;
   Presence presence;
   HostFallback fallback;
+  HostWaits host_waits;
   DeviceMemoryCheck device_memory;
   Abi abi;
 

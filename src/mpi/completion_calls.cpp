@@ -8,6 +8,7 @@
 #include "mpi/entry.hpp"
 #include "mpi/ordering.hpp"
 #include "mpi/polling.hpp"
+#include "mpi/serving_calls.hpp"
 
 namespace plumb::mpi {
 namespace {
@@ -24,7 +25,7 @@ int first_error(int first, int second) { return first != MPI_SUCCESS ? first : s
 template <class Host, class... Arguments>
 [[gnu::always_inline]] inline int complete_in_host(Host host, Arguments... arguments) {
   return passing_order([] { return OrderingCall{.completes_requests = true}; },
-                       [&] { return host(arguments...); });
+                       [&] { return serving::call(host, arguments...); });
 }
 
 // For a call that tests, or that waits for all of its requests.

@@ -111,6 +111,8 @@ Status create_in_team(const Creation& call, const std::shared_ptr<core::Team>& t
   ScopedStandIn stand_in(call.comm);
   request.refusal.keep_first(stand_in.status());
   PLUMB_LET(window, core::Window::create(adapter.runtime(), team, request));
+  if (window->needs_messages())
+    PLUMB_TRY(adapter.host_waits.agree_on_collectives(call.comm, *team));
   if (call.displacement_unit < 1) window->note(core::Violation::odd_argument);
   publish(call, stand_in.keep(), std::move(window));
   return {};

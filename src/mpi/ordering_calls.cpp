@@ -5,6 +5,7 @@
 
 #include "mpi/entry.hpp"
 #include "mpi/ordering.hpp"
+#include "mpi/serving_calls.hpp"
 
 namespace plumb::mpi {
 
@@ -101,13 +102,15 @@ struct OrderingEntry<Role, HostCall<kSymbol, int(Arguments...)>> {
   [[gnu::always_inline]] static int plain(Arguments... arguments) {
     static const auto kTool =
         std::bit_cast<int (*)(Arguments...)>(bypassing_wrapper(Host::name().data()));
-    return passing_order(
-        [&] { return Role::of(std::tuple(arguments...)); },
-        [&] { return kTool != nullptr ? kTool(arguments...) : Host{}(arguments...); });
+    return passing_order([&] { return Role::of(std::tuple(arguments...)); },
+                         [&] {
+                           return kTool != nullptr ? kTool(arguments...)
+                                                   : serving::call(Host{}, arguments...);
+                         });
   }
   [[gnu::always_inline]] static int profiling(Arguments... arguments) {
     return passing_order([&] { return Role::of(std::tuple(arguments...)); },
-                         [&] { return Host{}(arguments...); });
+                         [&] { return serving::call(Host{}, arguments...); });
   }
 };
 

@@ -50,12 +50,14 @@ bool Window::try_send(const PlainOperation& operation) {
   if (target.mapped != nullptr || operation.count - 1 >= kShortRecordBytes ||
       bytes > kShortRecordBytes ||
       !find_open_offset(target, target.extent.unit, operation.displacement, offset) ||
-      !Region{0, target.extent.bytes}.holds(offset, bytes) ||
+      (regions_ == nullptr && !Region{0, target.extent.bytes}.holds(offset, bytes)) ||
       !needs_no_care(operation, target.extent.address + offset)) {
     return false;
   }
-  const ShortRecord record = ShortRecord::of(operation, team_.context(), offset, bytes);
+  ShortRecord record = ShortRecord::of(operation, team_.context(), offset, bytes);
+  record.may_join = operation.verb == Verb::put && !operation.signal && regions_ == nullptr;
   const EngineLock lock = team_.engine().lock();
+  if (regions_ != nullptr && !regions_->knows_unmapped(rank, offset, bytes, lock)) return false;
   Route* const route = target.route.get();
   if (route == nullptr || passive_.needs_lock(rank) || !route->try_send(record, lock)) return false;
   completion_.started(*route);

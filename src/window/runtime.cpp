@@ -36,6 +36,10 @@ Result<std::shared_ptr<Team>> Runtime::join(Exchange& exchange, const Status& re
 
 bool Runtime::serve() { return parts_->progress.poll_if_needed(); }
 
+bool Runtime::needs_serving() const { return parts_->progress.has_clients(); }
+
+bool Runtime::is_crowded() const { return parts_->progress.crowded(); }
+
 Engine& Runtime::engine() const { return parts_->engine; }
 
 WindowServices& Runtime::services() const { return parts_->services; }

@@ -30,6 +30,10 @@ class Runtime {
   // waits or calls the host, and is nearly free while no window uses messages. Returns whether
   // anything happened.
   bool serve();
+  // Whether a window uses messages.
+  bool needs_serving() const;
+  // Whether this node has more ranks than processors.
+  bool is_crowded() const;
 
   Engine& engine() const;
   WindowServices& services() const;

@@ -108,6 +108,8 @@ class Window {
 
   int rank() const { return targets_.own_rank(); }
   int size() const { return targets_.size(); }
+  // The same on every rank.
+  bool needs_messages() const { return local_->uses_messages(); }
   Flavor flavor() const { return flavor_; }
   Segment own_segment() const;
   // Of 0 bytes if this process cannot address it. Refused for a dynamic window.

@@ -61,6 +61,8 @@ inline constexpr std::uint8_t kSignals = 16;
 // Of an operation or a sync: try the lock, and do nothing if that fails. The reply has the verdict.
 inline constexpr std::uint8_t kLockFirst = 32;
 inline constexpr std::uint8_t kUnlockAfter = 64;  // Of an operation, also one that is refused.
+// Of a put: it stands for several that adjoin, each of `element` bytes, which land in their order.
+inline constexpr std::uint8_t kJoined = 128;
 
 // The `offset` of a failure notice. Each also says that the process has failed.
 enum class NoticeKind : std::uint8_t {

@@ -27,7 +27,8 @@ class StandardAbi {
   static bool recognizes(bool (* /*exports*/)(const char*)) { return standard_abi_version() == 1; }
 
   // The standard has no hook.
-  static void register_progress_hook(ProgressHook /*hook*/) {}
+  static constexpr bool kMayLackHook = true;
+  static bool register_progress_hook(ProgressHook /*hook*/) { return false; }
   static void unregister_progress_hook() {}
 
   static MPI_Errhandler aborting_handler() { return MPI_ERRORS_ABORT; }

@@ -22,12 +22,14 @@ concept HostAbi = requires(T abi, bool (*exports)(const char* symbol), ProgressH
   { T::kTitle } -> std::convertible_to<std::string_view>;
   // How many handles of freed windows are kept for later ones. Each holds a context id of the host.
   { T::kIdleStandIns } -> std::convertible_to<std::size_t>;
+  // Whether some host with this ABI has no progress hook.
+  { T::kMayLackHook } -> std::convertible_to<bool>;
   // Whether the loaded MPI has this ABI. Of that MPI it may ask only standard_abi_version().
   { T::recognizes(exports) } -> std::same_as<bool>;
 
-  // Has the host call `hook` while it waits, if it can. Callers serialise these two. After
-  // unregistering, `hook` may still be called, and answers `removed`.
-  T::register_progress_hook(hook);
+  // Has the host call `hook` while it waits, and returns whether it can. Callers serialise these
+  // two. After unregistering, `hook` may still be called, and answers `removed`.
+  { T::register_progress_hook(hook) } -> std::same_as<bool>;
   T::unregister_progress_hook();
 
   // MPI_ERRORS_ABORT, or what stands for it.

@@ -25,15 +25,16 @@ class Mpich {
   static bool recognizes(bool (*exports)(const char*)) { return exports("MPIR_Dup_fn"); }
 
   // Only version 5 has a hook.
-  static void register_progress_hook(ProgressHook hook) {
+  static constexpr bool kMayLackHook = true;
+  static bool register_progress_hook(ProgressHook hook) {
     int version = 0;
     int subversion = 0;
     PLUMB_HOST(Get_version)(&version, &subversion);
     void* function = find_host_function("PMPIX_Async_start");
-    if (version < 5 || function == nullptr) return;
+    if (version < 5 || function == nullptr) return false;
     hook_ = hook;
     using Start = int (*)(int (*)(void*), void* state, int stream);
-    std::bit_cast<Start>(function)(on_progress, nullptr, kStreamNull);
+    return std::bit_cast<Start>(function)(on_progress, nullptr, kStreamNull) == MPI_SUCCESS;
   }
   // The task ends itself at its next poll, for which MPI_Finalize waits.
   static void unregister_progress_hook() {}

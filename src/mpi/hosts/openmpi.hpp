@@ -31,9 +31,11 @@ class OpenMpi {
     return exports("ompi_mpi_comm_world") && standard_abi_version() < 0;
   }
 
-  static void register_progress_hook(ProgressHook hook) {
+  static constexpr bool kMayLackHook = false;
+  static bool register_progress_hook(ProgressHook hook) {
     hook_ = hook;
     call_registry("opal_progress_register");
+    return true;
   }
   static void unregister_progress_hook() { call_registry("opal_progress_unregister"); }
 

@@ -56,6 +56,20 @@ Result<RegionCache::KnownRegion> RegionCache::find(int rank, std::uint64_t addre
   return std::move(known);
 }
 
+bool RegionCache::knows_unmapped(int rank, std::uint64_t address, std::uint64_t bytes,
+                                 const EngineLock& /*lock*/) const {
+  const auto target = known_.find(rank);
+  // Acquire: pairs with the release in LocalTarget::detach.
+  if (target == known_.end() ||
+      target->second.generation !=
+          targets_[rank].control->generation.load(std::memory_order_acquire)) {
+    return false;
+  }
+  const auto above = target->second.regions.upper_bound(address);
+  return above != target->second.regions.end() && above->second.region.mapped == nullptr &&
+         above->second.region.holds(address, bytes);
+}
+
 // For data that is not inside one region: each block must lie in regions, whatever is between them.
 Status RegionCache::check_blocks(int rank, const Access& access, Region region, EngineLock& lock) {
   for (Cursor cursor(access.target.shape); !cursor.done();) {

@@ -49,6 +49,10 @@ class RegionCache {
   // next call.
   Result<Resolution> resolve(int rank, Access& access);
 
+  // Whether those bytes are known to lie in one region that this process does not map.
+  bool knows_unmapped(int rank, std::uint64_t address, std::uint64_t bytes,
+                      const EngineLock& lock) const;
+
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local RecentRegion recent{};
 
  private:

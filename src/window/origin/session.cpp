@@ -38,7 +38,8 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
 }
 
 [[gnu::always_inline]] inline void Session::send_short(const ShortRecord& record) {
-  record.write_payload(engine_.append(peer_, record.header));
+  const Bytes joined = record.may_join ? peer_.outbox.join_put(record.header) : Bytes();
+  record.write_payload(!joined.empty() ? joined : engine_.append(peer_, record.header));
   ++sent_;
   const bool first_fetch = record.result != nullptr && awaited_.empty();
   if (record.result != nullptr) {

@@ -43,6 +43,7 @@ struct ShortRecord {
   const void* compare = nullptr;
   std::byte* result = nullptr;  // Null if it fetches nothing.
   Signal signal{};
+  bool may_join = false;  // A put that the target cannot refuse, so it may share a record.
 
   [[gnu::always_inline]] static ShortRecord of(const Access& access, std::uint64_t context) {
     return completed({header_of(access, context, 0, access.bytes),

@@ -22,6 +22,7 @@ class LocalTarget {
 
   // For a window that sends or serves messages: they are answered while the program computes.
   Status use_messages();
+  bool uses_messages() const { return uses_messages_; }
   // Lets peers copy to and from the window by that transport, unless that refuses the memory.
   void register_memory(TransportId transport);
 

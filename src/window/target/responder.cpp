@@ -63,6 +63,20 @@ Status check_elements(const MessageHeader& header, const RunList& runs,
   return {};
 }
 
+// One by one, as if they had come so: programs poll a cell that they put behind their data.
+Status put_in_order(const MessageHeader& header, ConstBytes data, const ServedWindow& window) {
+  const std::size_t piece = header.element;
+  if (header.has(kScattered) || piece == 0 || data.size() % piece != 0) {
+    return malformed(header, "puts that cannot be joined");
+  }
+  std::byte* const target = displaced(window.memory.base, static_cast<std::int64_t>(header.offset));
+  for (std::size_t done = 0; done < data.size(); done += piece) {
+    copy_bytes(target + done, &data[done], piece);
+    std::atomic_signal_fence(std::memory_order_release);
+  }
+  return {};
+}
+
 bool names_a_rank(const MessageHeader& header, const ServedWindow& window) {
   return header.argument < static_cast<std::uint64_t>(window.members->size());
 }
@@ -249,6 +263,8 @@ Status Responder::put(Request& request) {
   if (runs.data().size() != request.header.argument) {
     return malformed(request.header, "a bad payload");
   }
+  if (request.header.has(kJoined))
+    return put_in_order(request.header, runs.data(), *request.window);
   const std::byte* data = runs.data().data();
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const Run run = runs[i];
