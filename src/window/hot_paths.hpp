@@ -84,7 +84,7 @@ namespace plumb::core {
       !try_put(rank, displacement, source, bytes)) {
     return false;
   }
-  target->signals->raise(signal);
+  block_->counters_of(target->control)->raise(signal);
   return true;
 }
 

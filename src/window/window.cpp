@@ -42,13 +42,14 @@ Window::Window(WindowServices& services, const Team& team, const WindowRequest& 
       mapped_route_(team_, *block_),
       completion_(team_),
       local_(std::move(resources.local)),
-      routes_(team_, targets_, services.sessions,
+      routes_(team_, *block_, targets_, services.sessions,
               flavor_ == Flavor::dynamic ? &services.keys : nullptr),
       poller_(team_),
       passive_(team_, *block_, targets_, *local_, epochs_, routes_, completion_,
                services.deferring),
       active_(team_, *block_, targets_, *local_, epochs_, routes_, completion_, poller_),
-      signals_(team_, targets_[team_.rank()].signals, block_->signal_count(), poller_),
+      signals_(team_, block_->counters_of(targets_[team_.rank()].control), block_->signal_count(),
+               local_->mailbox(), poller_),
       hints_(std::move(resources.hints)) {
   if (flavor_ == Flavor::dynamic) {
     regions_ = std::make_unique<RegionCache>(team_, targets_, *local_, routes_, completion_,
@@ -179,7 +180,7 @@ Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket*
   if (!has_data && !access.signal) return {};
 
   // A signal alone needs no route to counters that are mapped.
-  const bool is_met = target.is_met() || (!has_data && target.signals != nullptr);
+  const bool is_met = target.is_met() || (!has_data && target.control != nullptr);
   Status outcome = is_met ? Status() : meet(rank);
   if (outcome.ok() && has_data) {
     outcome =
@@ -245,7 +246,7 @@ Result<bool> Window::raise(int rank, const Target& target, const Signal& signal)
   const bool has_route = rank != team_.rank() && target.mapped == nullptr && target.is_met();
   if (!has_route) {
     local_->publish_own_accesses();
-    target.signals->raise(signal);
+    block_->counters_of(target.control)->raise(signal);
     return true;
   }
   Access alone{.signal = signal};

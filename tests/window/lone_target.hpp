@@ -12,13 +12,13 @@ inline constexpr int kTestSignals = 4;
 // A NodeBlock of these ranks of a window, each with a segment of `segment_bytes`.
 inline NodeBlock block_of(const std::vector<int>& ranks, std::size_t window_ranks,
                           std::uint64_t segment_bytes = 0) {
-  std::uint64_t end = NodeBlock::signals_offset(ranks.size(), ranks.size(), kTestSignals);
+  std::uint64_t end = NodeBlock::control_bytes(ranks.size(), {kTestSignals});
   std::vector<NodeBlock::Member> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back({rank, std::exchange(end, end + segment_bytes)});
   Result<Mapping> memory = Mapping::anonymous(end + 1, kLineAlignment);
   if (!memory.ok()) std::abort();
-  return {std::move(*memory), std::move(members), window_ranks, kTestSignals};
+  return {std::move(*memory), std::move(members), window_ranks, {kTestSignals}};
 }
 
 // Has the engine know these processes, its own among them, as if each were alone on a node and
@@ -61,9 +61,12 @@ class LoneTarget {
               .dynamic = memory.empty(),
               .block = block_.get(),
               .control = &block_->control(0),
-              .signals = block_->signals(0),
               .words = std::make_shared<PeerWordTable>(*block_, block_->control(0)),
               .process_stripes = *stripes};
+  }
+
+  std::int64_t signal_count(int counter) const {
+    return block_->counters_of(served.control)->count(counter);
   }
 
   ServedWindow served;

@@ -111,7 +111,7 @@ TEST_F(ResponderTest, RaisesASignalOnlyWithItsData) {
   EXPECT_EQ(changed(), 0);
   EXPECT_EQ(put_signal(0, {1, 5}), Code::ok);
   EXPECT_EQ(changed(), 8);
-  EXPECT_EQ(window_.signals->count(1), 5);
+  EXPECT_EQ(target_.signal_count(1), 5);
 }
 
 }  // namespace

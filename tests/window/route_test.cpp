@@ -96,7 +96,7 @@ TEST_F(RouteTest, SendsShortDataAndItsSignalAsOneRecordAtOnce) {
   payload[11] = std::byte{1};
   EXPECT_TRUE(std::equal(payload.begin(), payload.end(), &requests_[kHeaderBytes]));
   there_.engine.poll();
-  EXPECT_EQ(target_.served.signals->count(3), 0x0102);
+  EXPECT_EQ(target_.signal_count(3), 0x0102);
 }
 
 }  // namespace

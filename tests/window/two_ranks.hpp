@@ -137,7 +137,8 @@ class TwoRanks : public testing::Test {
   Leniency leniency_{{}, nullptr};
   Epochs epochs_{leniency_};
   Completion completion_{team_};
-  Routes routes_{team_, targets_, here_.sessions, target_.served.dynamic ? &here_.keys : nullptr};
+  Routes routes_{team_, block_, targets_, here_.sessions,
+                 target_.served.dynamic ? &here_.keys : nullptr};
 };
 
 }  // namespace plumb::core

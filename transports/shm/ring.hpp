@@ -8,6 +8,7 @@
 #include "base/alignment.hpp"
 #include "base/bytes.hpp"
 #include "base/names.hpp"
+#include "base/prefetch.hpp"
 
 // A queue of writes from many processes to one, in shared memory that starts zeroed.
 //
@@ -129,6 +130,10 @@ class Producer {
     slot.sender.store(self_, std::memory_order_relaxed);
     // Release: publishes the above and the payload to the acquire in Consumer::ready.
     slot.sequence.store(claim.at.sequence(), std::memory_order_release);
+    // The next write is likely as long, and should not wait for lines that the consumer read last.
+    if (const std::size_t bytes = claim.room.size(); bytes > kInlineBytes) {
+      prefetch<Use::writing>(claim.at.after(bytes).payload(ring_, bytes), bytes);
+    }
   }
 
  private:
@@ -165,7 +170,9 @@ class Consumer {
     const ProcessId sender = slot.sender.load(std::memory_order_relaxed);
     const std::size_t bytes = slot.bytes.load(std::memory_order_relaxed);
     if (bytes > kMaxWriteBytes) return {sender, {}};
-    return {sender, {head_.payload(ring_, bytes), bytes}};
+    const std::byte* const payload = head_.payload(ring_, bytes);
+    if (bytes > kInlineBytes) prefetch<Use::reading>(payload, bytes);
+    return {sender, {payload, bytes}};
   }
 
   void pop(const Write& write) {

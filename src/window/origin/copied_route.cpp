@@ -73,10 +73,9 @@ class CopiedRoute::AccessCarrier final : public Copier::Carrier {
 };
 
 CopiedRoute::CopiedRoute(const Team& team, int rank, Sessions& sessions, const Target& target,
-                         TransportId transport, ConstBytes key, KeyDirectory* directory)
-    : MessagedRoute(team, rank, sessions.with(team.peer(rank)),
-                    // Held signals go by message, and a mapped one would overtake them.
-                    team.engine().abilities(transport).copies_at_once ? target.signals : nullptr),
+                         const MappedSignals& signals, TransportId transport, ConstBytes key,
+                         KeyDirectory* directory)
+    : MessagedRoute(team, rank, sessions.with(team.peer(rank)), signals),
       target_(target),
       transport_(transport),
       abilities_(team.engine().abilities(transport)),
@@ -112,6 +111,7 @@ Status CopiedRoute::carry_with_signal(Access& access, EngineLock& lock) {
                                    (!abilities_.copies_at_once || peer().is_polling()))) {
     return MessagedRoute::carry(access, lock);
   }
+  if (is_short && try_post(ShortRecord::of(access, team().context()))) return {};
   if (access.bytes != 0) {
     access.signal = {};
     const Status carried = carry(access, lock);

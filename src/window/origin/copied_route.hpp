@@ -17,7 +17,8 @@ class CopiedRoute final : public MessagedRoute {
   // `key` is that of the whole window. A dynamic window on a fabric has none, and `directory`
   // instead.
   CopiedRoute(const Team& team, int rank, Sessions& sessions, const Target& target,
-              TransportId transport, ConstBytes key, KeyDirectory* directory);
+              const MappedSignals& signals, TransportId transport, ConstBytes key,
+              KeyDirectory* directory);
 
   bool vouches_for(const Access& access) override;
   Status carry(Access& access, EngineLock& lock) override;

@@ -1,17 +1,16 @@
 #pragma once
 
 #include "team/team.hpp"
+#include "window/origin/mapped_signals.hpp"
 #include "window/origin/route.hpp"
 #include "window/origin/session.hpp"
-#include "window/shared/signal_counters.hpp"
 
 namespace plumb::core {
 
 // The route that always works: the target's responder carries each access out.
 class MessagedRoute : public Route {
  public:
-  // `signals` are the target's, if this process maps them.
-  MessagedRoute(const Team& team, int rank, Session& session, SignalCounters* signals);
+  MessagedRoute(const Team& team, int rank, Session& session, const MappedSignals& signals);
   ~MessagedRoute() override;
 
   Status carry(Access& access, EngineLock& lock) override;
@@ -35,17 +34,22 @@ class MessagedRoute : public Route {
   }
   // Does not count it.
   Status send(const Access& access, EngineLock& lock);
+  // For a short put with a signal. Does nothing, and returns false, unless the mailbox takes it.
+  bool try_post(const ShortRecord& record);
   // Behind all the messages so far.
   Status raise(const Signal& signal, EngineLock& lock);
   void push(const EngineLock& lock);
 
  private:
+  void note_signal(std::uint64_t bytes, const EngineLock& lock);
+
   const Team& team_;
   Peer& peer_;
   Session& session_;
-  SignalCounters* signals_;
+  MappedSignals signals_;
   std::uint64_t last_operation_ = 0;  // Numbers in the session.
   std::uint64_t handed_off_ = 0;
+  std::uint64_t last_signal_ = 0;
   std::uint64_t last_fetch_ = 0;
   Status refusal_;  // The session puts it here.
   Status failure_;

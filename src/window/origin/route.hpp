@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "engine/engine.hpp"
 #include "window/origin/short_record.hpp"
@@ -16,6 +17,7 @@ struct Mark {
   std::uint64_t answered = 0;  // That of this number is answered.
   std::uint32_t batch = 0;     // The copies of this batch are complete; 0 for none.
   std::uint32_t signals = 0;   // So many of the signals that were held back have arrived.
+  std::optional<std::uint32_t> posted{};  // So many puts to the target's mailbox are delivered.
 };
 
 // Moves checked accesses to one target whose memory this process cannot address, and tells when

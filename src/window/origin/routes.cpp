@@ -50,13 +50,16 @@ Status Routes::meet(int rank, EngineLock& lock) {
 Route& Routes::make(int rank, ConstBytes key) {
   Target& target = targets_[rank];
   Peer& peer = team_.peer(rank);
-  const bool needs_key = team_.engine().abilities(peer.copier).needs_registration;
+  const Abilities& copier = team_.engine().abilities(peer.copier);
+  // Behind a fabric's copies a signal goes by message, and a mapped one would overtake it.
+  const MappedSignals signals(block_,
+                              !copier.copy || copier.copies_at_once ? target.control : nullptr);
+  const bool needs_key = copier.needs_registration;
   if (peer.copier && (!needs_key || !key.empty() || keys_ != nullptr)) {
-    target.route = std::make_unique<CopiedRoute>(team_, rank, sessions_, target, *peer.copier, key,
-                                                 needs_key ? keys_ : nullptr);
+    target.route = std::make_unique<CopiedRoute>(team_, rank, sessions_, target, signals,
+                                                 *peer.copier, key, needs_key ? keys_ : nullptr);
   } else {
-    target.route =
-        std::make_unique<MessagedRoute>(team_, rank, sessions_.with(peer), target.signals);
+    target.route = std::make_unique<MessagedRoute>(team_, rank, sessions_.with(peer), signals);
   }
   return *target.route;
 }

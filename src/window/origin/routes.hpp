@@ -12,8 +12,9 @@ namespace plumb::core {
 class Routes {
  public:
   // `keys` is null unless the window is dynamic.
-  Routes(const Team& team, TargetTable& targets, Sessions& sessions, KeyDirectory* keys)
-      : team_(team), targets_(targets), sessions_(sessions), keys_(keys) {}
+  Routes(const Team& team, const NodeBlock& block, TargetTable& targets, Sessions& sessions,
+         KeyDirectory* keys)
+      : team_(team), block_(block), targets_(targets), sessions_(sessions), keys_(keys) {}
   Routes(const Routes&) = delete;
   Routes& operator=(const Routes&) = delete;
   ~Routes();
@@ -47,6 +48,7 @@ class Routes {
   Route& make(int rank, ConstBytes key);
 
   const Team& team_;
+  const NodeBlock& block_;
   TargetTable& targets_;
   Sessions& sessions_;
   KeyDirectory* keys_;

@@ -50,7 +50,7 @@ bool Session::send(Transfer& transfer, std::uint64_t& budget) {
   // A target that polls its ring works on these while the program issues more, or flushes.
   const std::size_t backlog = peer_.outbox.backlog();
   const bool early = (first_fetch || backlog >= kEarlyBatchBytes) && peer_.is_polling();
-  if (early || record.signal || backlog >= batch_bytes()) engine_.push(peer_);
+  if (early || backlog >= batch_bytes()) engine_.push(peer_);
 }
 
 void Session::send_or_queue(const Access& access, std::uint64_t context) {

@@ -7,7 +7,6 @@
 #include "base/names.hpp"
 #include "window/origin/route.hpp"
 #include "window/shared/control.hpp"
-#include "window/shared/signal_counters.hpp"
 
 namespace plumb::core {
 
@@ -31,7 +30,6 @@ struct Target {
   std::atomic<bool> met = false;  // An access has all it needs. That never ends.
   bool started = false;           // ActiveSync's: it is in the group of the open start.
   bool notified = false;          // ActiveSync's: it has been sent a post or a complete by message.
-  SignalCounters* signals = nullptr;  // Null unless there is a `control` and the window has some.
   TargetExtent extent;  // Known from the start if `control` is, and otherwise once it is met.
 
   // ActiveSync's: how many of the rank's posts and completions this process has used up.

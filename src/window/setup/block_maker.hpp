@@ -16,7 +16,7 @@ class BlockMaker {
  public:
   // `members`: the ranks that share this rank's block, in the order of `proposals`.
   BlockMaker(Team& team, std::span<const Proposal> proposals, const RankList& members,
-             bool contiguous, int signals)
+             bool contiguous, NodeBlock::Signals signals)
       : team_(team),
         proposals_(proposals),
         members_(members),
@@ -41,7 +41,7 @@ class BlockMaker {
   std::span<const Proposal> proposals_;
   const RankList& members_;
   bool contiguous_;
-  int signals_;
+  NodeBlock::Signals signals_;
   SharedFile file_;
   bool failed_everywhere_ = false;
   Alignment granted_;

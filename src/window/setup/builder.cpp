@@ -54,7 +54,9 @@ class WindowBuilder {
     PLUMB_LET(members, find_block_members());
     PLUMB_TRY(gather_proposals(members, *mine));
     const bool contiguous = request_.flavor == Flavor::shared && !survey.all_noncontiguous;
-    BlockMaker maker(team_, proposals_, members, contiguous, made_.hints.signals);
+    const int signals = made_.hints.signals;
+    BlockMaker maker(team_, proposals_, members, contiguous,
+                     {signals, signals != 0 && members.size() > 1 && has_unmapped_memory()});
     Result<NodeBlock> block = maker.make(survey.least_fallback);
     if (maker.failed_everywhere()) return block.status();
     PLUMB_TRY(agree_on_access(block.ok() ? open_for_access(std::move(*block)) : block.status(),
@@ -129,7 +131,6 @@ class WindowBuilder {
     Target& target = made_.targets[rank];
     target.extent = {proposal.address, proposal.bytes, proposal.unit};
     target.direct_unit = proposal.unit;
-    target.signals = block.signals(index);
     target.mapper = team_.mapper_of(rank);
     if (allocates(request_.flavor)) {
       target.mapped = block.segment(index);
@@ -180,7 +181,6 @@ class WindowBuilder {
                                                    .dynamic = request_.flavor == Flavor::dynamic,
                                                    .block = &shared,
                                                    .control = &control,
-                                                   .signals = own.signals,
                                                    .words = words,
                                                    .process_stripes = process_stripes_},
                                       std::move(claim_), wish_);
@@ -194,6 +194,11 @@ class WindowBuilder {
   bool needs_messages() const {
     if (team_.size() == 1) return false;
     if (!made_.block->has_every_rank() || request_.flavor == Flavor::dynamic) return true;
+    return has_unmapped_memory();
+  }
+
+  // Among the block's members.
+  bool has_unmapped_memory() const {
     return request_.flavor == Flavor::created &&
            std::any_of(proposals_.begin(), proposals_.end(), [](const Proposal& proposal) {
              return proposal.bytes != 0 && !proposal.chunk;

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/settings.hpp"
-#include "window/shared/node_block.hpp"
 
 namespace plumb::core {
 
-Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous, int signals) {
-  Placement placement{.bytes = NodeBlock::signals_offset(requests.size(), requests.size(), signals),
+Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous,
+                         NodeBlock::Signals signals) {
+  Placement placement{.bytes = NodeBlock::control_bytes(requests.size(), signals),
                       .alignment = default_alignment(),
                       .segment_offsets = {}};
   for (const SegmentRequest& request : requests) {

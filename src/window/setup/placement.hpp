@@ -6,6 +6,7 @@
 
 #include "base/alignment.hpp"
 #include "base/status.hpp"
+#include "window/shared/node_block.hpp"
 
 namespace plumb::core {
 
@@ -24,6 +25,7 @@ struct Placement {
 
 // Each request has passed check_affordable(). Contiguous segments adjoin, and only the first is
 // aligned.
-Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous, int signals);
+Placement place_segments(std::span<const SegmentRequest> requests, bool contiguous,
+                         NodeBlock::Signals signals);
 
 }  // namespace plumb::core

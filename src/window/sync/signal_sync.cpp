@@ -1,6 +1,11 @@
 #include "window/sync/signal_sync.hpp"
 
 namespace plumb::core {
+namespace {
+
+constexpr int kLooksPerPoll = 32;
+
+}  // namespace
 
 Status SignalSync::check_counter(std::int64_t counter) const {
   if (counter >= 0 && counter < counters_) return {};
@@ -23,6 +28,10 @@ Result<SignalSync::Arrival> SignalSync::wait(std::span<const int> counters,
   for (const int counter : counters) PLUMB_TRY(check_counter(counter));
   Arrival arrival;
   const auto has_arrived = [&](std::uint32_t /*rings*/) {
+    // A look costs a small part of a poll of the engine, which comes between two of these calls.
+    for (int look = 0; mailbox_ != nullptr && look < kLooksPerPoll && !mailbox_->deliver();
+         ++look) {
+    }
     for (arrival.which = 0; arrival.which < counters.size(); ++arrival.which) {
       arrival.count = own_->count(counters[arrival.which]);
       if (arrival.count >= counts[arrival.which]) return true;
@@ -46,6 +55,7 @@ Result<std::int64_t> SignalSync::count(int counter) {
   PLUMB_TRY(check_counter(counter));
   team_.progress().poll_if_needed();
   PLUMB_TRY(poller_.poll());
+  if (mailbox_ != nullptr) mailbox_->deliver();
   return own_->count(counter);
 }
 

@@ -5,6 +5,7 @@
 
 #include "window/shared/signal_counters.hpp"
 #include "window/sync/poller.hpp"
+#include "window/target/mailbox_reader.hpp"
 
 namespace plumb::core {
 
@@ -18,9 +19,10 @@ class SignalSync {
     std::int64_t count = 0;
   };
 
-  // `own` is null if `counters` is 0.
-  SignalSync(const Team& team, SignalCounters* own, int counters, Poller& poller)
-      : team_(team), own_(own), counters_(counters), poller_(poller) {}
+  // `own` is null if `counters` is 0, and `mailbox` if the window has none.
+  SignalSync(const Team& team, SignalCounters* own, int counters, MailboxReader* mailbox,
+             Poller& poller)
+      : team_(team), own_(own), counters_(counters), mailbox_(mailbox), poller_(poller) {}
 
   // For a signal to any rank, since all have as many counters.
   bool accepts(const Signal& signal) const { return is_valid(signal, counters_); }
@@ -36,6 +38,7 @@ class SignalSync {
   const Team& team_;
   SignalCounters* own_;
   int counters_;
+  MailboxReader* mailbox_;
   Poller& poller_;
 };
 

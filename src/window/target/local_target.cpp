@@ -11,6 +11,10 @@ LocalTarget::LocalTarget(Progress& progress, Responder& responder, ServedWindow 
       served_(std::move(served)),
       claim_(std::move(claim)),
       wish_for_regions_(for_regions) {
+  if (served_.block->mailbox_of(served_.control) != nullptr) {
+    served_.mailbox = std::make_unique<MailboxReader>(*served_.block, *served_.control,
+                                                      served_.memory.base, served_.bytes);
+  }
   const EngineLock lock = progress_.engine().lock();
   if (served_.memory.base != nullptr) {
     progress_.engine().lasting().add(this, {served_.memory.base, served_.bytes});

@@ -26,6 +26,8 @@ class LocalTarget {
   // Lets peers copy to and from the window by that transport, unless that refuses the memory.
   void register_memory(TransportId transport);
 
+  // Null if the window has no mailboxes.
+  MailboxReader* mailbox() const { return served_.mailbox.get(); }
   const MappedMemory& memory() const { return served_.memory; }
   const ServedWindow& served(const EngineLock& /*lock*/) const { return served_; }
 

@@ -151,6 +151,9 @@ Bytes Responder::answer(Request& request, std::uint64_t bytes, std::uint64_t arg
 void Responder::handle(Peer& from, const MessageHeader& header, ConstBytes payload) {
   Request request{from, header, payload, find(header.context)};
   engine_.note_request();
+  // What the origin has posted comes before its record.
+  if (request.window != nullptr && request.window->mailbox != nullptr)
+    request.window->mailbox->deliver();
   Status status;
   if (!header.has(kLockFirst | kUnlockAfter | kSignals)) [[likely]] {
     status = serve(request);
@@ -199,7 +202,7 @@ Status Responder::serve_with_signal(Request& request) {
   }
   request.payload = request.payload.first(request.payload.size() - kSignalBytes);
   if (header.kind == MessageKind::put) PLUMB_TRY(put(request));
-  request.window->signals->raise(signal);
+  request.window->block->counters_of(request.window->control)->raise(signal);
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include "window/shared/regions.hpp"
 #include "window/shared/updater.hpp"
 #include "window/target/lock_queue.hpp"
+#include "window/target/mailbox_reader.hpp"
 #include "window/target/registered_regions.hpp"
 
 namespace plumb::core {
@@ -24,9 +25,9 @@ struct ServedWindow {
   bool dynamic = false;
   const NodeBlock* block = nullptr;
   Control* control = nullptr;
-  SignalCounters* signals = nullptr;
   std::shared_ptr<PeerWordTable> words;
   std::shared_ptr<const ProcessStripes> process_stripes;  // If the memory is the program's.
+  std::unique_ptr<MailboxReader> mailbox{};               // If the block has mailboxes.
 
   // Under the engine's lock.
   RegionTable regions{};
