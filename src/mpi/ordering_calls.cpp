@@ -1,5 +1,5 @@
-// The host's messages and collective calls. The host does all of each; the adapter only shows the
-// checker that order has passed, which costs one load while that is off.
+// The host's messages and collective calls. The host does the work of each. The adapter shows the
+// checker that order has passed, and serves peers while a host without a progress hook would block.
 
 #include <tuple>
 

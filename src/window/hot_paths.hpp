@@ -102,7 +102,7 @@ template <class Update>
     return false;
   }
   Stripe& stripe = place.stripes->at(address);
-  if (!stripe.try_lock(mapped_route_.pid())) return false;
+  if (!stripe.try_lock_patiently(mapped_route_.pid())) return false;
   counters->count(Counted::atomic, place.target->mapper);
   update(place.memory);
   stripe.unlock();

@@ -23,7 +23,7 @@ plumb_native_test(NAME native.tcp.3 RANKS 3 ${PLUMB_SET_tcp})
 set(crowd "Locks.*:Neighbors.*:Fence.*:Teams.*:Memory.*:*NoUpdate*:TryLock.*:AllToAll.*")
 plumb_native_test(NAME native.default.4 RANKS 4 FILTER "${crowd}" ${PLUMB_SET_default})
 plumb_native_test(NAME native.cma.4 RANKS 4 FILTER "${crowd}-*OnHeap" ${PLUMB_SET_cma})
-plumb_native_test(NAME native.default.8 RANKS 8 FILTER "*S42*:AllToAll.*" ${PLUMB_SET_default})
+plumb_native_test(NAME native.default.8 RANKS 8 FILTER "*S42*:AllToAll.*:*StreamsToOne" ${PLUMB_SET_default})
 
 plumb_native_test(NAME native.deferred_locks RANKS 3 FILTER "Locks.*:Threads.EachLocks*"
                   ${PLUMB_SET_tcp} ENVIRONMENT PLUMB_LOCKS=deferred)

@@ -44,7 +44,7 @@ void pass_rounds(const Locked& window, std::span<const int> sizes, int rounds, S
 }
 
 // Around each length at which a route changes its way.
-constexpr std::array kSignalledSizes{1, 256, 8192, 8193, 16384, 16385, 70'001, 600'000};
+constexpr std::array kSignalledSizes{1, 384, 385, 8192, 8193, 16384, 16385, 70'001, 600'000};
 
 TEST_P(Signals, NeverOvertakeTheirOwnData) {
   const Locked window(GetParam(), kSignalledSizes.back());
@@ -134,6 +134,50 @@ TEST_P(Signals, AFlushOrTheEndOfAnEpochCompletesThem) {
   MUST(plumb_wait(window));
   EXPECT_EQ(count_of(window, 15), sent);
   EXPECT_EQ(count_of(window, 14), 0);
+}
+
+// The target never looks at its counters, so nothing but the origin's call has the data delivered.
+TEST_P(Signals, ShortDataIsCompletedAsAPutIs) {
+  const Exposed window(GetParam(), 8);
+  std::int64_t value = 0;
+  const auto put = [&] {
+    ++value;
+    MUST(plumb_put_signal(window, right, window.at(right, 0), &value, sizeof value, kData, 1));
+  };
+  MUST(plumb_lock(window, right, PLUMB_SHARED, 0));
+  put();
+  MUST(plumb_unlock(window, right));
+  barrier();
+  MUST(plumb_sync(window));
+  EXPECT_EQ(window.load<std::int64_t>(0), value);
+
+  MUST(plumb_post(window, &left, 1, 0));
+  MUST(plumb_start(window, &right, 1, 0));
+  put();
+  MUST(plumb_complete(window));
+  MUST(plumb_wait(window));
+  EXPECT_EQ(window.load<std::int64_t>(0), value);
+
+  MUST(plumb_fence(window, 0));
+  put();
+  MUST(plumb_fence(window, PLUMB_NO_SUCCEED));
+  EXPECT_EQ(window.load<std::int64_t>(0), value);
+}
+
+// More than a mailbox holds, and in a large job from more ranks than it has lanes.
+TEST(SignalCounters, EveryRankStreamsToOne) {
+  constexpr std::int64_t kEach = 300;
+  const Locked window(Flavor::created_on_malloc, ranks * kEach * 8,
+                      "plumb_signals=" + std::to_string(ranks));
+  for (std::int64_t i = 0; i < kEach; ++i) {
+    const std::int64_t cell = me * kEach + i;
+    MUST(plumb_put_signal(window, 0, 8 * cell, &cell, sizeof cell, me, 1));
+    if (i % 50 == 49) MUST(plumb_flush(window, 0));
+  }
+  for (std::int64_t cell = 0; me == 0 && cell < ranks * kEach; ++cell) {
+    MUST(plumb_signal_wait(window, static_cast<int>(cell / kEach), cell % kEach + 1));
+    ASSERT_EQ(window.load<std::int64_t>(8 * cell), cell);
+  }
 }
 
 // Rank 0 stays out of plumb until its own memory shows the answer.

@@ -114,5 +114,14 @@ TEST_F(ResponderTest, RaisesASignalOnlyWithItsData) {
   EXPECT_EQ(target_.signal_count(1), 5);
 }
 
+TEST_F(ResponderTest, RefusesJoinedPutsThatDoNotDivide) {
+  for (const std::uint8_t piece : {0, 5}) {
+    EXPECT_EQ(
+        outcome({.kind = MessageKind::put, .flags = kJoined, .element = piece, .argument = 16}, 16),
+        Code::protocol);
+  }
+  EXPECT_EQ(changed(), 0);
+}
+
 }  // namespace
 }  // namespace plumb::core

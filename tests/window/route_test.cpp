@@ -99,5 +99,30 @@ TEST_F(RouteTest, SendsShortDataAndItsSignalAsOneRecordAtOnce) {
   EXPECT_EQ(target_.signal_count(3), 0x0102);
 }
 
+TEST_F(RouteTest, JoinsPutsThatAdjoinAndHaveOneLength) {
+  ByteString data(64);
+  for (std::size_t i = 0; i < data.size(); ++i) data[i] = static_cast<std::byte>(i + 1);
+  ByteString long_put(1024);  // Leaves the outbox a buffer with room.
+  ASSERT_TRUE(carry(Verb::put, 1000, long_put).ok() && flush().ok());
+  const std::uint64_t before = Counters::total(Event::messages);
+  EngineLock lock = here_.engine.lock();
+  Route& route = routes_.to(kTarget);
+  const auto put = [&](std::uint64_t offset, std::size_t bytes) {
+    ShortRecord record =
+        ShortRecord::of(access_of(Verb::put, offset, Bytes(data).subspan(offset, bytes)), kContext);
+    record.may_join = true;
+    EXPECT_TRUE(route.try_send(record, lock));
+  };
+  for (std::uint64_t offset = 0; offset < 35; offset += 7) put(offset, 7);
+  put(35, 8);  // Another length.
+  put(56, 8);  // After a gap.
+  EXPECT_EQ(Counters::total(Event::messages) - before, 3U);
+  completion_.started(route);
+  lock.unlock();
+  ASSERT_TRUE(flush().ok());
+  std::fill_n(&data[43], 13, std::byte{0});
+  EXPECT_TRUE(std::equal(data.begin(), data.end(), memory_.begin()));
+}
+
 }  // namespace
 }  // namespace plumb::core

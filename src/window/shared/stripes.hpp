@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/alignment.hpp"
+#include "base/futex.hpp"
 
 namespace plumb::core {
 
@@ -18,6 +19,16 @@ class alignas(kLineBytes) Stripe {
     std::int32_t free = 0;
     return owner_.compare_exchange_strong(free, pid, std::memory_order_acquire,
                                           std::memory_order_relaxed);
+  }
+  // The same, but outwaits an owner that updates one element, as a loop that polls a flag does.
+  [[gnu::always_inline]] bool try_lock_patiently(std::int32_t pid) {
+    constexpr int kMostTries = 16;
+    for (int tries = 1; !try_lock(pid); ++tries) {
+      if (tries == kMostTries) [[unlikely]]
+        return false;
+      relax_processor();
+    }
+    return true;
   }
   // Returns 0, or the pid of an owner that has died.
   [[nodiscard]] std::int32_t lock(std::int32_t pid) { return try_lock(pid) ? 0 : contend(pid); }

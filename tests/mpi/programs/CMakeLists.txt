@@ -63,3 +63,14 @@ foreach(host IN LISTS PLUMB_MPI_HOSTS)
 endforeach()
 death_jobs(openmpi ucx transfer fence)
 death_jobs(mpich ofi transfer fence)
+
+# MPICH 4.0 has no progress hook, so the adapter serves peers while it waits in the host's place.
+add_executable(blocked_mpich blocked.c)
+target_link_libraries(blocked_mpich PRIVATE plumb_host_mpich)
+plumb_build_for(blocked_mpich mpi)
+foreach(call IN ITEMS recv sendrecv ssend probe iprobe wait waitall waitany waitsome test barrier
+                      bcast allreduce)
+  plumb_mpi_test(NAME mpi.mpich.default.blocked_in_${call} HOST mpich RANKS 2
+                 COMMAND $<TARGET_FILE:blocked_mpich> ${call} COUNTS puts=3000 shm>0
+                 ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+endforeach()
