@@ -20,7 +20,7 @@ from contenders import COLUMNS, FABRICS, Mpi, SetupError, contenders_of, hosts_o
 from curves import curve_needs, draw_plots
 from jobs import ROOT, Runner, schedule
 from sweep import SIZES, SWEEP_GROUPS, SWEPT_COLUMNS, draw_map, sweep_targets
-from tables import as_json, as_markdown
+from tables import as_json, as_markdown, in_plain_words
 from targets import GROUPS, MAIN_COLUMNS, OPERATIONS, Target, all_targets, judge
 
 ROWS = [*dict.fromkeys(target.row for target in all_targets()), "plots"]
@@ -146,6 +146,8 @@ def compare(arguments: argparse.Namespace) -> int:
     if arguments.sweep:
         draw_map(verdicts, chosen_sizes(arguments.sizes), output / "sweep.png")
     print(f"\nThe figures and the output of every job are in {output}.")
+    if arguments.demo:
+        print(f"\n{in_plain_words(verdicts)}")
     return 1 if any(contender.plumb for contender, _ in results.failures) else 0
 
 

@@ -74,6 +74,18 @@ def as_markdown(verdicts: list[Verdict], results: Results, above: float | None =
     return "\n\n".join(parts) + "\n"
 
 
+def in_plain_words(verdicts: list[Verdict]) -> str:
+    """How many times faster plumb was, for a reader who does not know the targets."""
+    lines = ["The same MPI program ran on two ranks, with plumb and without:"]
+    for verdict in verdicts:
+        if verdict.score is None or verdict.rival is None:
+            continue
+        factor, word = max((1 / verdict.score, "faster"), (verdict.score, "slower"))
+        lines.append(f"  {verdict.target.title}: {factor:.1f} times {word} "
+                     f"than {verdict.rival.name}")
+    return "\n".join(lines)
+
+
 def as_json(verdicts: list[Verdict], results: Results) -> str:
     return json.dumps({
         "machine": machine(),

@@ -60,7 +60,9 @@ class Outbox {
 
   static constexpr std::size_t kNone = ~std::size_t{0};
 
+  // Not pings: their number tells how long a wait took, and nothing about what a call costs.
   [[gnu::always_inline]] static void count_record(const MessageHeader& header) {
+    if (header.kind == MessageKind::ping) return;
     Counters& counters = Counters::mine();
     counters.count(Event::messages);
     counters.count(Event::message_bytes, record_bytes(header));

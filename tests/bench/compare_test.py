@@ -35,12 +35,16 @@ class Compare(unittest.TestCase):
         return json.loads((self.scratch / "results.json").read_text())
 
     def test_the_demo_sets_five_rows_beside_open_mpi(self):
-        self.assertIn("| compare-and-swap, int64", self.compare("--demo").stdout)
+        printed = self.compare("--demo").stdout
+        self.assertIn("| compare-and-swap, int64", printed)
         rows = self.report()["targets"]
         self.assertEqual([row["row"] for row in rows], ["put", "get", "burst", "fetch-add", "cas"])
         for row in rows:
             self.assertEqual(row["peer"], OPEN_MPI.name)
             self.assertAlmostEqual(row["result"], row["plumb"] / row["against"])
+            words = (f"{1 / row['result']:.1f} times faster" if row["result"] < 1
+                     else f"{row['result']:.1f} times slower")
+            self.assertIn(f"  {row['title']}: {words} than {OPEN_MPI.name}\n", printed)
 
     def test_every_case_runs_on_plumb_and_is_plotted(self):
         self.compare("--hosts", "openmpi", "--peers", "none", "--columns", "allocated,tcp",

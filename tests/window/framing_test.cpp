@@ -43,6 +43,14 @@ TEST(Outbox, SendsTheSameBytesHoweverLittleTheStreamTakes) {
   }
 }
 
+TEST(Outbox, CountsEveryRecordButAPing) {
+  Outbox outbox;
+  const std::uint64_t before = Counters::total(Event::messages);
+  outbox.append({.kind = MessageKind::ping});
+  outbox.append({.kind = MessageKind::get});
+  EXPECT_EQ(Counters::total(Event::messages) - before, 1U);
+}
+
 TEST(Outbox, AmendsOnlyAWriteThatHasNotLeft) {
   Outbox outbox;
   RecordingStream stream;
