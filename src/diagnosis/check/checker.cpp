@@ -6,9 +6,11 @@
 #include <atomic>
 
 #include "base/program_call.hpp"
+#include "diagnosis/check/epoch_tracker.hpp"
 #include "diagnosis/check/process_checker.hpp"
 #include "diagnosis/check/reporter.hpp"
 #include "diagnosis/check/review.hpp"
+#include "diagnosis/check/review_schedule.hpp"
 
 namespace plumb::core::race {
 namespace {
@@ -17,11 +19,6 @@ using Call = Synchronization::Call;
 
 constexpr std::size_t kMostRunsOfAccess = 1 << 16;
 constexpr std::uint64_t kLongestKeptPut = 256;
-constexpr int kMostRanksOfRecordedLockAll = 64;
-// A review at every barrier would slow a program that has many windows.
-constexpr std::uint64_t kCloselyReviewedWindows = 16;
-constexpr std::uint64_t kReviewedFirstBarriers = 8;
-constexpr std::uint64_t kBarriersPerReview = 64;
 
 // What this thread's begins() has left for its saw().
 struct CallInProgress {
@@ -58,38 +55,24 @@ class WindowChecker final : public Observer, private CheckedWindow {
  private:
   OwnAccesses& own_accesses() override { return own_; }
   bool collect(const Stretch& stretch) override;
-  bool is_due_at_barrier() override;
+  bool is_due_at_barrier() override { return schedule_.count_barrier(); }
   void review() override;
 
   void check_uniformity(std::string_view key, std::uint64_t least, std::uint64_t most);
   Status check_fence_agreement(Assertions assertions, PlaceId place);
   void retire();
 
-  Channel channel(Medium medium, std::int64_t to, std::int64_t from = kAny) const {
-    return {medium, team_->context(), to, from};
-  }
+  Channel own_flags() const { return {Medium::flag, team_->context(), rank_}; }
   Channel counter(int target, std::int64_t number) const {
     return {Medium::signal, team_->context(), target, kAny, number};
   }
   Channel flags_of(const ObservedOperation& call) const;
-  AccessRecord record(Deed deed, int target, PlaceId place, Moment begin) const;
-  const AccessRecord* lock_on(int target) const;
   bool is_idle_flush(Call call) const;
   void add_buffers(ProcessChecker& process, const ObservedOperation& call);
 
   void complete(ProcessChecker& process, std::optional<int> target, bool remotely);
   void before_fence(ProcessChecker& process, Assertions assertions);
-  void before_post(ProcessChecker& process, const Synchronization& call);
-  void before_complete(ProcessChecker& process);
-  void before_unlock(ProcessChecker& process, int target);
-  void after_lock(ProcessChecker& process, int target, LockKind kind, bool no_check);
-  void after_start(ProcessChecker& process, const Synchronization& call);
-  void after_wait(ProcessChecker& process);
   void after_success(ProcessChecker& process, const Synchronization& call);
-  void take_lock(ProcessChecker& process, int target, Hold hold);
-  void take_late_lock(ProcessChecker& process, int target);
-  void open_promise(Moment from);
-  void close_exposure(ProcessChecker& process);
 
   // The checker's collective calls have a team of their own. Empty if the window is not checked.
   std::optional<Team> team_;
@@ -98,24 +81,14 @@ class WindowChecker final : public Observer, private CheckedWindow {
   std::function<Hints()> hints_;
   PlaceId made_at_ = kUnknownPlace;
   bool is_whole_job_ = false;
-  bool is_reviewed_at_barriers_ = false;
-  bool is_reviewed_closely_ = false;
   bool writes_findings_ = false;
   std::int64_t first_phase_ = 0;
 
   Journal journal_;
   OwnAccesses own_;
   std::vector<Finding> findings_;
-  std::array<Time, 2> reviewed_at_{};  // The last review but one, and the last.
-  std::uint64_t barriers_ = 0;
-  Time synchronized_at_ = 0;
-  std::optional<PlaceId> no_succeed_at_;
-
-  std::map<int, AccessRecord> locks_;   // By target; kAny for lock_all.
-  std::vector<AccessRecord> exposure_;  // The posts and the promise of the open epoch.
-  std::vector<int> started_;
-  std::map<int, std::int64_t> posts_;                               // How many to each rank,
-  std::map<int, std::int64_t> starts_;                              // and from it.
+  std::optional<EpochTracker> epochs_;  // Empty until the window is open and checked.
+  ReviewSchedule schedule_;
   std::map<std::pair<int, std::int64_t>, std::int64_t> signalled_;  // By target and counter.
 
   // Programs flush in loops, so a flush with nothing to do takes no lock. Relaxed: the program
@@ -148,7 +121,7 @@ Status WindowChecker::opened(const ObservedWindow& window) {
     job = process->job;
     process->is_blind = process->is_blind || job.size == 0;
     is_regular = !process->is_blind;
-    is_among_first = ++process->windows_made <= kCloselyReviewedWindows;
+    is_among_first = ++process->windows_made <= ReviewSchedule::kCloselyReviewedWindows;
     own_.add_region(window.memory, 0, window.unit);
     process->note_new_memory(*this);
   }
@@ -169,8 +142,9 @@ Status WindowChecker::opened(const ObservedWindow& window) {
               least_unit, unit_complement] = least;
   writes_findings_ = writer == candidacy;
   is_whole_job_ = all_regular != 0 && team_->size() == job.size;
-  is_reviewed_at_barriers_ = all_regular != 0 && no_threads != 0;
-  is_reviewed_closely_ = all_among_first != 0;
+  using Pace = ReviewSchedule::Pace;
+  Pace pace = all_among_first != 0 ? Pace::close : Pace::sparse;
+  if (all_regular == 0 || no_threads == 0) pace = Pace::never;
   const Hints hints = hints_();
   if (hints.same_size) check_uniformity("same_size", least_bytes, ~bytes_complement);
   if (hints.same_disp_unit) check_uniformity("same_disp_unit", least_unit, ~unit_complement);
@@ -179,8 +153,8 @@ Status WindowChecker::opened(const ObservedWindow& window) {
   process->leave_collective(is_whole_job_);
   const Moment now = process->now();
   first_phase_ = now.phase;
-  synchronized_at_ = now.time;
-  reviewed_at_.fill(now.time);
+  epochs_.emplace(*team_, journal_, now.time);
+  schedule_ = {pace, now.time};
   process->add(team_->context(), *this);
   process->leave(this);
   return {};
@@ -204,29 +178,8 @@ void WindowChecker::retire() {
   own_.clear();
 }
 
-AccessRecord WindowChecker::record(Deed deed, int target, PlaceId place, Moment begin) const {
-  AccessRecord made;
-  made.deed = deed;
-  made.origin = rank_;
-  made.target = target;
-  made.place = place;
-  made.begin = begin;
-  made.earliest = begin.time;
-  if (const AccessRecord* lock = lock_on(target)) {
-    made.hold = lock->hold;
-    made.no_check = lock->no_check;
-  }
-  return made;
-}
-
-const AccessRecord* WindowChecker::lock_on(int target) const {
-  auto lock = locks_.find(target);
-  if (lock == locks_.end()) lock = locks_.find(kAny);
-  return lock != locks_.end() ? &lock->second : nullptr;
-}
-
 bool WindowChecker::collect(const Stretch& stretch) {
-  AccessRecord model = record(Deed::touch, rank_, kUnknownPlace, stretch.to);
+  AccessRecord model = epochs_->record(Deed::touch, rank_, kUnknownPlace, stretch.to);
   model.end = stretch.from;
   model.is_polled = stretch.is_polling;
   const std::size_t before = journal_.bytes();
@@ -254,7 +207,7 @@ void WindowChecker::begins(const ObservedOperation& call) {
 
   const auto process = ProcessChecker::lock();
   process->enter(place);
-  AccessRecord made = record(Deed::operation, target, place, process->now());
+  AccessRecord made = epochs_->record(Deed::operation, target, place, process->now());
   made.verb = access.verb;
   made.op = access.op;
   made.element = access.element;
@@ -287,7 +240,7 @@ void WindowChecker::saw(const ObservedOperation& call, const Status& outcome) {
   const int target = call.operation.rank;
   const auto process = ProcessChecker::lock();
   if (call.access.is_atomic() && call.access.fetches()) process->acquire(flags_of(call));
-  if (locks_.contains(kAny) || call.access.fetches()) take_late_lock(*process, target);
+  if (epochs_->has_locked_all() || call.access.fetches()) epochs_->take_late_lock(*process, target);
   if (has_no_epoch || !outcome.ok()) {
     complete(*process, target, true);
   } else if (call.ending == Ending::call) {
@@ -352,8 +305,11 @@ void WindowChecker::begins(const Synchronization& call) {
       process->release({Medium::collective});
       return;
     case Call::unlock:
-    case Call::unlock_all:
-      return before_unlock(*process, call.rank);
+    case Call::unlock_all: {
+      const std::optional<int> target = epochs_->unlocked_by(call.rank);
+      complete(*process, target, true);
+      return epochs_->before_unlock(*process, target);
+    }
     case Call::flush:
     case Call::flush_local:
       return complete(*process, call.rank, call.call == Call::flush);
@@ -361,9 +317,10 @@ void WindowChecker::begins(const Synchronization& call) {
     case Call::flush_local_all:
       return complete(*process, {}, call.call == Call::flush_all);
     case Call::post:
-      return before_post(*process, call);
+      return epochs_->before_post(*process, call, place);
     case Call::complete:
-      return before_complete(*process);
+      complete(*process, {}, false);
+      return epochs_->before_complete(*process);
     case Call::request_wait:
     case Call::request_test:
       process->buffers.complete({&findings_, call.rank, call.serial}, place);
@@ -383,7 +340,7 @@ void WindowChecker::saw(const Synchronization& call, const Status& outcome) {
     const auto process = ProcessChecker::lock();
     if (!process->has_threads()) journal_.note_landing(process->tick());
     if (has_met) {
-      close_exposure(*process);
+      epochs_->close_exposure(*process);
       process->leave_collective(is_whole_job_);
     } else if (outcome.ok() && call.is_done) {
       after_success(*process, call);
@@ -397,31 +354,32 @@ void WindowChecker::saw(const Synchronization& call, const Status& outcome) {
   review();
   if (call.call == Call::free) retire();
   const auto process = ProcessChecker::lock();
-  if (call.call == Call::fence) {
-    // The review is a barrier, so no operation of the new epoch is earlier than `met`.
-    if (call.assertions.no_put && !call.assertions.no_succeed) open_promise(met);
-    synchronized_at_ = met.time;
-  }
+  // The review is a barrier, so no operation of the new epoch is earlier than `met`.
+  if (call.call == Call::fence) epochs_->after_fence(call.assertions, in_progress.place, met);
   process->leave(call.call == Call::fence ? this : nullptr);
 }
 
 void WindowChecker::after_success(ProcessChecker& process, const Synchronization& call) {
+  const PlaceId place = in_progress.place;
+  const bool no_check = call.assertions.no_check;
   switch (call.call) {
     case Call::lock:
-    case Call::try_lock:
-      return after_lock(process, call.rank, call.lock_kind, call.assertions.no_check);
+    case Call::try_lock: {
+      const Hold hold = call.lock_kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
+      return epochs_->after_lock(process, call.rank, hold, no_check, place);
+    }
     case Call::lock_all:
-      return after_lock(process, kAny, LockKind::shared, call.assertions.no_check);
+      return epochs_->after_lock(process, kAny, Hold::shared, no_check, place);
     case Call::flush:
-      return take_late_lock(process, call.rank);
+      return epochs_->take_late_lock(process, call.rank);
     case Call::sync:
-      synchronized_at_ = process.tick();
-      return process.poll(channel(Medium::flag, rank_));
+      epochs_->after_sync(process);
+      return process.poll(own_flags());
     case Call::start:
-      return after_start(process, call);
+      return epochs_->after_start(process, call, place);
     case Call::wait:
     case Call::test:
-      return after_wait(process);
+      return epochs_->after_wait(process);
     case Call::signal_wait:
       return process.acquire(counter(rank_, call.counters[call.which]), call.counts[call.which]);
     case Call::signal_count:
@@ -459,8 +417,7 @@ void WindowChecker::before_fence(ProcessChecker& process, Assertions assertions)
                          .problem = "the fence has an operation to complete",
                          .remedy = "call MPI_Win_fence without MPI_MODE_NOPRECEDE"});
   }
-  if (assertions.no_store) journal_.deny_changes(synchronized_at_, place);
-  no_succeed_at_ = assertions.no_succeed ? std::optional(place) : std::nullopt;
+  epochs_->before_fence(assertions, place);
   complete(process, {}, true);
   process.release({Medium::collective});
 }
@@ -482,133 +439,23 @@ Status WindowChecker::check_fence_agreement(Assertions assertions, PlaceId place
   return {};
 }
 
-void WindowChecker::open_promise(Moment from) {
-  exposure_.push_back(record(Deed::no_put, rank_, in_progress.place, from));
-  exposure_.back().runs = {{0, static_cast<std::uint64_t>(kNever), 1, 0}};
-}
-
-void WindowChecker::close_exposure(ProcessChecker& process) {
-  for (AccessRecord& open : exposure_) {
-    open.end = process.now();
-    journal_.add(std::move(open));
-  }
-  exposure_.clear();
-}
-
-void WindowChecker::before_post(ProcessChecker& process, const Synchronization& call) {
-  if (call.assertions.no_store) journal_.deny_changes(synchronized_at_, in_progress.place);
-  const Moment now = process.now();
-  synchronized_at_ = now.time;
-  if (call.assertions.no_put) open_promise(now);
-  for (const int origin : call.group) {
-    AccessRecord post = record(Deed::post, rank_, in_progress.place, now);
-    post.no_check = call.assertions.no_check;
-    post.serial = ++posts_[origin];
-    post.runs = {{origin, 1, 1, 0}};
-    exposure_.push_back(std::move(post));
-    process.release(channel(Medium::post, origin, rank_));
-  }
-}
-
-void WindowChecker::after_start(ProcessChecker& process, const Synchronization& call) {
-  no_succeed_at_.reset();
-  for (const int target : call.group) {
-    AccessRecord start = record(Deed::start, target, in_progress.place, process.now());
-    start.no_check = call.assertions.no_check;
-    start.serial = ++starts_[target];
-    start.runs = {{rank_, 1, 1, 0}};
-    journal_.add(std::move(start));
-    started_.push_back(target);
-    process.acquire(channel(Medium::post, rank_, target));
-  }
-}
-
-// A write is complete at its target only when that has waited.
-void WindowChecker::before_complete(ProcessChecker& process) {
-  complete(process, {}, false);
-  for (const int target : std::exchange(started_, {})) {
-    journal_.carry_writes(target, process.release(channel(Medium::complete, target, rank_)), true);
-  }
-}
-
-void WindowChecker::after_wait(ProcessChecker& process) {
-  for (const AccessRecord& post : exposure_) {
-    if (post.deed != Deed::post) continue;
-    process.acquire(channel(Medium::complete, rank_, post.runs[0].offset));
-  }
-  close_exposure(process);
-  synchronized_at_ = process.tick();
-}
-
-void WindowChecker::take_lock(ProcessChecker& process, int target, Hold hold) {
-  process.acquire(channel(Medium::exclusive_lock, target));
-  if (hold == Hold::exclusive) process.acquire(channel(Medium::shared_lock, target));
-}
-
-// lock_all, and a deferred lock, may take a lock only when it is first needed.
-void WindowChecker::take_late_lock(ProcessChecker& process, int target) {
-  const AccessRecord* lock = lock_on(target);
-  if (lock != nullptr && !lock->no_check) take_lock(process, target, lock->hold);
-}
-
-void WindowChecker::after_lock(ProcessChecker& process, int target, LockKind kind, bool no_check) {
-  no_succeed_at_.reset();
-  const Hold hold = kind == LockKind::exclusive ? Hold::exclusive : Hold::shared;
-  if (!no_check) take_lock(process, target, hold);
-
-  AccessRecord lock = record(Deed::lock, target, in_progress.place, process.now());
-  lock.hold = hold;
-  lock.no_check = no_check;
-  lock.runs = {{-1, 1, 1, 0}};
-  locks_.insert_or_assign(target, std::move(lock));
-}
-
-// `target` is kAny for unlock_all. Each kind of unlock may end the other kind's epoch.
-void WindowChecker::before_unlock(ProcessChecker& process, int target) {
-  const bool ends_all = target == kAny || !locks_.contains(target);
-  complete(process, ends_all ? std::nullopt : std::optional(target), true);
-  synchronized_at_ = process.tick();
-  std::erase_if(locks_, [&](const auto& entry) {
-    if (!ends_all && entry.first != target) return false;
-    AccessRecord lock = entry.second;
-    lock.end = process.now();
-    if (!lock.no_check) {
-      const bool is_shared = lock.hold == Hold::shared;
-      process.release(
-          channel(is_shared ? Medium::shared_lock : Medium::exclusive_lock, lock.target));
-    }
-    if (lock.target != kAny) {
-      journal_.add(std::move(lock));
-    } else if (team_->size() <= kMostRanksOfRecordedLockAll) {
-      for (lock.target = 0; lock.target < team_->size(); ++lock.target) journal_.add(lock);
-    }
-    return true;
-  });
-}
-
 void WindowChecker::saw(Violation violation) {
-  if (!team_) return;
+  if (!epochs_) return;
   const PlaceId place = current_place();
   const Party party{rank_, place, name_of_call()};
   in_progress.has_no_epoch = in_progress.has_no_epoch ||
                              violation == Violation::operation_without_epoch ||
                              violation == Violation::operation_outside_epoch;
   const auto process = ProcessChecker::lock();
-  if (violation != Violation::operation_without_epoch || !no_succeed_at_) {
+  const std::optional<PlaceId> no_succeed_at = epochs_->no_succeed_at();
+  if (violation != Violation::operation_without_epoch || !no_succeed_at) {
     return add_once(findings_, finding_of(violation, party));
   }
   add_once(findings_, {.rule = Rule::false_assertion,
-                       .first = {rank_, *no_succeed_at_, "MPI_MODE_NOSUCCEED"},
+                       .first = {rank_, *no_succeed_at, "MPI_MODE_NOSUCCEED"},
                        .second = party,
                        .problem = "an operation follows the fence",
                        .remedy = "call MPI_Win_fence without MPI_MODE_NOSUCCEED"});
-}
-
-bool WindowChecker::is_due_at_barrier() {
-  ++barriers_;
-  return is_reviewed_at_barriers_ &&
-         ((is_reviewed_closely_ && barriers_ <= kReviewedFirstBarriers) ||
-          barriers_ % kBarriersPerReview == 0);
 }
 
 // A review fails only if a rank is lost, which the program's own next call reports.
@@ -624,13 +471,13 @@ void WindowChecker::review() {
   {
     const auto process = ProcessChecker::lock();
     mine.records = journal_.testify();
-    mine.records.insert(mine.records.end(), exposure_.begin(), exposure_.end());
+    const std::span<const AccessRecord> exposure = epochs_->exposure();
+    mine.records.insert(mine.records.end(), exposure.begin(), exposure.end());
     mine.findings = std::exchange(findings_, {});
     mine.rules.has_every_operation = !journal_.has_dropped();
     mine.visibility = {
         .window = team_->context(), .has_outsiders = !is_whole_job_, .is_blind = process->is_blind};
-    mine.since = reviewed_at_[0];
-    reviewed_at_ = {reviewed_at_[1], process->tick()};
+    mine.since = schedule_.begin_review(process->tick());
   }
   for (AccessRecord& made : mine.records) {
     made.begin.phase -= first_phase_;
