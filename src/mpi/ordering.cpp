@@ -1,5 +1,6 @@
 #include "mpi/ordering.hpp"
 
+#include "base/bytes.hpp"
 #include "base/settings.hpp"
 
 namespace plumb::mpi {
@@ -115,6 +116,18 @@ OrderingCall as_collection_at(MPI_Comm comm, int root) {
   if (!is_plain(comm)) return as_collective(comm);
   if (root == rank_in(comm)) return {.receives_from = OrderingCall::kUnknown};
   return {.sends_to = job_rank_of(comm, root)};
+}
+
+OrderingCall with_payload(OrderingCall send, const void* buffer, MPI_Count count,
+                          MPI_Datatype type) {
+  if (send.sends_to == OrderingCall::kNobody || count <= 0 || type == MPI_DATATYPE_NULL)
+    return send;
+  MPI_Aint first = 0;
+  MPI_Aint extent = 0;
+  if (PLUMB_HOST(Type_get_true_extent)(type, &first, &extent) == MPI_SUCCESS && extent > 0) {
+    send.sent_byte = core::address_of(buffer) + static_cast<std::uintptr_t>(first);
+  }
+  return send;
 }
 
 void describe_job_around(MPI_Comm comm) {

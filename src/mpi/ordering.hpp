@@ -25,6 +25,10 @@ OrderingCall as_barrier(MPI_Comm comm);
 OrderingCall as_spread_from(MPI_Comm comm, int root);
 OrderingCall as_collection_at(MPI_Comm comm, int root);
 
+// Adds to the description of a send where its data begins.
+OrderingCall with_payload(OrderingCall send, const void* buffer, MPI_Count count,
+                          MPI_Datatype type);
+
 // Tells the checker of the job, before a window is made on `comm`.
 void describe_job_around(MPI_Comm comm);
 

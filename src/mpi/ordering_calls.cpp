@@ -22,15 +22,22 @@ auto from_end(const Arguments& arguments) {
   return std::get<std::tuple_size_v<Arguments> - kBack>(arguments);
 }
 
+OrderingCall sending(const auto& arguments, const OrderingCall& call) {
+  return with_payload(call, std::get<0>(arguments), std::get<1>(arguments), std::get<2>(arguments));
+}
+
 struct Send {
   static OrderingCall of(const auto& a) {
-    return as_exchange(std::get<5>(a), envelope_at<3>(a), {});
+    return sending(a, as_exchange(std::get<5>(a), envelope_at<3>(a), {}));
   }
 };
-struct SynchronousSend {
+struct SynchronousSendInit {
   static OrderingCall of(const auto& a) {
     return as_synchronous_send(std::get<5>(a), envelope_at<3>(a));
   }
+};
+struct SynchronousSend {
+  static OrderingCall of(const auto& a) { return sending(a, SynchronousSendInit::of(a)); }
 };
 struct Receive {
   static OrderingCall of(const auto& a) {
@@ -47,7 +54,8 @@ struct Probe {
 template <std::size_t kSource>
 struct Exchange {
   static OrderingCall of(const auto& a) {
-    return as_exchange(std::get<kSource + 2>(a), envelope_at<3>(a), envelope_at<kSource>(a));
+    return sending(
+        a, as_exchange(std::get<kSource + 2>(a), envelope_at<3>(a), envelope_at<kSource>(a)));
   }
 };
 template <std::size_t kComm>
@@ -157,7 +165,7 @@ PLUMB_ORDERING_WITH_COUNTS(Mrecv, 5, MatchedReceive);
 PLUMB_ORDERING_WITH_COUNTS(Imrecv, 5, PostedReceive);
 PLUMB_ORDERING_WITH_COUNTS(Sendrecv, 12, Exchange<8>);
 PLUMB_ORDERING_WITH_COUNTS(Sendrecv_replace, 9, Exchange<5>);
-PLUMB_ORDERING_WITH_COUNTS(Ssend_init, 7, SynchronousSend);
+PLUMB_ORDERING_WITH_COUNTS(Ssend_init, 7, SynchronousSendInit);
 
 PLUMB_ORDERING(Probe, 4, Probe);
 PLUMB_ORDERING(Iprobe, 5, Probe);

@@ -1,6 +1,7 @@
 # The checker: wrong programs, each with a right twin, and the project's right programs.
 
 plumb_unit_test(happens_before  happens_before_test.cpp)
+plumb_unit_test(journal         journal_test.cpp)
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()

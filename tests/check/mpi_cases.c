@@ -120,9 +120,28 @@ static void result_put_on(void) {
   fence();
 }
 
+static void result_sent(void) {
+  int value = 0;
+  lock_all();
+  if (rank == 0) {
+    GET(&value, 1, 0);  // !
+    if (mended) MPI_Win_flush_local(1, win);
+    MPI_Send(&value, 1, MPI_INT, 2, 0, MPI_COMM_WORLD);  // !
+  } else if (rank == 2) {
+    MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  unlock_all();
+}
+
 // Between origins ---------------------------------------------------------------------------------
 
 static void two_puts(void) {
+  fence();
+  if (rank != 1) PUT(&one, 1, mended ? rank : 0);  // !
+  fence();
+}
+
+static void two_puts_in_oddly_named_window(void) {
   fence();
   if (rank != 1) PUT(&one, 1, mended ? rank : 0);  // !
   fence();
@@ -442,6 +461,65 @@ static void data_polled_for(void) {
   unlock_all();
 }
 
+// Rank 0 writes data, and then raises a flag that has no watchpoint. In the wrong twin, nothing
+// completes the data before that.
+enum { kFlag = 30 };
+static void put_and_raise_flag(void) {
+  const int values[4] = {1, 1, 1, 1};
+  MPI_Put(values, INTS(4, 1, 0), win);  // !
+  if (mended) MPI_Win_flush(1, win);
+  ADD(&one, 1, kFlag);
+  MPI_Win_flush_local(1, win);
+}
+
+static void flag_polled_with_flushes(void) {
+  int value = 0;
+  lock_all();
+  if (rank == 0) put_and_raise_flag();
+  if (rank == 0 && mended) MPI_Win_flush(1, win);
+  if (rank == 1) {
+    while (mended && cells[kFlag] == 0) MPI_Win_flush(1, win);
+    if (mended) MPI_Win_flush(1, win);
+    GET(&value, 1, 1);  // !
+  }
+  barrier();
+  unlock_all();
+}
+
+static void flag_polled_with_locks(void) {
+  int value = 0;
+  if (rank == 0) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win);
+    put_and_raise_flag();
+    if (!mended) barrier();
+    MPI_Win_unlock(1, win);
+  }
+  for (bool is_raised = rank != 1; !is_raised;) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win);
+    is_raised = !mended || cells[kFlag] != 0;
+    MPI_Win_unlock(1, win);
+  }
+  if (rank == 1) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win);
+    GET(&value, 1, 2);  // !
+    MPI_Win_unlock(1, win);
+  }
+  if (rank != 0 && !mended) barrier();
+}
+
+static void load_after_other_window(void) {
+  void* memory = NULL;
+  MPI_Win other;
+  MPI_Win_allocate(kCells, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&memory, &other);
+  fence();
+  if (rank == 0) PUT(&one, 1, 0);  // !
+  if (mended) fence();
+  MPI_Win_fence(0, other);
+  if (rank == 1) sink = cells[0];  // !
+  fence();
+  MPI_Win_free(&other);
+}
+
 // Promises, and what is tolerated -----------------------------------------------------------------
 
 static void false_noprecede(void) {
@@ -515,7 +593,9 @@ static const Case kCases[] = {
     CASE(result_stored, "buffer-in-use"),
     CASE(other_request_awaited, "buffer-in-use"),
     CASE(result_put_on, "buffer-in-use"),
+    CASE(result_sent, "buffer-in-use"),
     CASE(two_puts, "remote-race"),
+    {"odd\"name\\\xff", two_puts_in_oddly_named_window, "remote-race"},
     CASE(put_and_get, "remote-race"),
     CASE(put_and_accumulate, "remote-race"),
     CASE(local_flush_between_puts, "remote-race"),
@@ -540,6 +620,9 @@ static const Case kCases[] = {
     CASE(load_without_lock, "local-race watched"),
     CASE(load_before_wait, "local-race watched"),
     CASE(data_polled_for, "local-race watched"),
+    CASE(flag_polled_with_flushes, "remote-race"),
+    CASE(flag_polled_with_locks, "remote-race"),
+    CASE(load_after_other_window, "local-race watched"),
     CASE(false_noprecede, "false-assertion"),
     CASE(false_noput, "false-assertion"),
     CASE(false_nostore, "false-assertion"),

@@ -21,8 +21,12 @@ def run(command):
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder, "findings.json")
         settings = {"PLUMB_CHECK_FAIL": "1", "PLUMB_CHECK_JSON": str(path)}
-        job = subprocess.run(command, env=os.environ | settings, text=True, errors="replace",
-                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+        job = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE,
+                             stderr=subprocess.STDOUT, check=False)
+        # A finding must be text, whatever the job's own output is.
+        job.stdout = "".join(
+            line.decode(errors="strict" if line.startswith(b"plumb check:") else "replace")
+            for line in job.stdout.splitlines(keepends=True))
         print(job.stdout)
         return job, json.loads(path.read_text())["findings"]
 

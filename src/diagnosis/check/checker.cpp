@@ -67,7 +67,8 @@ class WindowChecker final : public Observer, private CheckedWindow {
     return {Medium::signal, team_->context(), target, kAny, number};
   }
   Channel flags_of(const ObservedOperation& call) const;
-  bool is_idle_flush(Call call) const;
+  bool is_idle_flush(const Synchronization& call) const;
+  bool may_poll(const Synchronization& call) const;
   void add_buffers(ProcessChecker& process, const ObservedOperation& call);
 
   void complete(ProcessChecker& process, std::optional<int> target, bool remotely);
@@ -281,18 +282,25 @@ void WindowChecker::add_buffers(ProcessChecker& process, const ObservedOperation
   add(access.result, true);
 }
 
-bool WindowChecker::is_idle_flush(Call call) const {
-  if (call == Call::flush_local || call == Call::flush_local_all) {
+// Whether programs make the call in a loop that loads a flag in their own part of the window.
+bool WindowChecker::may_poll(const Synchronization& call) const {
+  if (call.call == Call::sync || call.call == Call::unlock_all) return true;
+  return call.rank == rank_ &&
+         (call.call == Call::lock || call.call == Call::unlock || call.call == Call::flush);
+}
+
+bool WindowChecker::is_idle_flush(const Synchronization& call) const {
+  if (call.call == Call::flush_local || call.call == Call::flush_local_all) {
     return !has_local_work_.load(std::memory_order_relaxed);
   }
-  return (call == Call::flush || call == Call::flush_all) &&
+  return (call.call == Call::flush || call.call == Call::flush_all) && !may_poll(call) &&
          !has_remote_work_.load(std::memory_order_relaxed);
 }
 
 // Operations count as complete from the beginning of the call that completes them, so that they
 // precede the order which that call passes on.
 void WindowChecker::begins(const Synchronization& call) {
-  in_progress.is_followed = team_ && !is_idle_flush(call.call);
+  in_progress.is_followed = team_ && !is_idle_flush(call);
   if (!in_progress.is_followed) return;
   const PlaceId place = in_progress.place = current_place();
   const auto process = ProcessChecker::lock();
@@ -344,6 +352,7 @@ void WindowChecker::saw(const Synchronization& call, const Status& outcome) {
       process->leave_collective(is_whole_job_);
     } else if (outcome.ok() && call.is_done) {
       after_success(*process, call);
+      if (may_poll(call)) process->poll(own_flags());
     }
     if (!has_met) return process->leave(this);
   }
@@ -373,8 +382,7 @@ void WindowChecker::after_success(ProcessChecker& process, const Synchronization
     case Call::flush:
       return epochs_->take_late_lock(process, call.rank);
     case Call::sync:
-      epochs_->after_sync(process);
-      return process.poll(own_flags());
+      return epochs_->after_sync(process);
     case Call::start:
       return epochs_->after_start(process, call, place);
     case Call::wait:

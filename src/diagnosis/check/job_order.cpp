@@ -16,6 +16,7 @@ void call_begins(const OrderingCall& call) {
   const PlaceId place = current_place();
   const auto process = ProcessChecker::lock();
   process->enter(place);
+  if (call.sent_byte != 0) process->buffers.note_send(call.sent_byte, place);
   const int self = process->job.rank;
   if (call.sends_to != OrderingCall::kNobody) {
     process->release({Medium::message, 0, call.sends_to, self, call.send_tag});

@@ -32,6 +32,7 @@ struct OrderingCall {
 
   int sends_to = kNobody;
   int send_tag = kUnknown;
+  std::uintptr_t sent_byte = 0;  // The address of one that the message holds, if it is known.
   int receives_from = kNobody;
   int receive_tag = kUnknown;
   bool posts_receive = false;

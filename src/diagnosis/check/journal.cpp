@@ -39,7 +39,10 @@ void Journal::note_loss() {
 void Journal::open(AccessRecord record, std::uint64_t serial, bool fetches) {
   make_room(record);
   std::deque<Entry>& entries = (fetches ? fetches_ : writes_)[record.target];
-  entries.push_back({std::move(record), serial});
+  // Threads can come in another order than that of their serial numbers.
+  auto next = entries.end();
+  while (fetches && next != entries.begin() && std::prev(next)->serial > serial) --next;
+  entries.insert(next, {std::move(record), serial});
 }
 
 void Journal::add(AccessRecord record) {

@@ -57,7 +57,7 @@ class Journal {
   void make_room(const AccessRecord& record);
   void set_bytes(std::size_t bytes);
 
-  ByTarget fetches_;
+  ByTarget fetches_;  // Each target's are sorted by serial number.
   ByTarget writes_;
   std::vector<Entry> carried_;
   std::vector<AccessRecord> closed_;

@@ -157,6 +157,14 @@ void PendingBuffers::note(std::span<const Hit> hits) {
   }
 }
 
+void PendingBuffers::note_send(std::uintptr_t address, PlaceId place) {
+  const auto byte = static_cast<std::int64_t>(address);
+  for (const PendingBuffer& buffer : buffers_) {
+    if (!buffer.is_result || !covers(buffer.runs, byte)) continue;
+    report_use(buffer, {buffer.rank, place, "send"}, {byte, byte + 1});
+  }
+}
+
 // Results come first. A watchpoint on a source only tells where a store was.
 void PendingBuffers::add_addresses_to_watch(std::vector<std::uintptr_t>& addresses) const {
   for (const bool is_result : {true, false}) {

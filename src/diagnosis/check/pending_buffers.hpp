@@ -47,6 +47,8 @@ class PendingBuffers {
   void forget_signalled();
 
   void note(std::span<const Hit> hits);
+  // The call at `place` sends a message that holds this byte.
+  void note_send(std::uintptr_t address, PlaceId place);
   void add_addresses_to_watch(std::vector<std::uintptr_t>& addresses) const;
 
  private:

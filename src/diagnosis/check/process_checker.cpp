@@ -44,8 +44,8 @@ void ProcessChecker::add(std::uint64_t context, CheckedWindow& window) {
 void ProcessChecker::remove(std::uint64_t context) {
   const auto entry = windows_.find(context);
   if (entry == windows_.end()) return;
-  if (watched_ == entry->second) {
-    watched_ = nullptr;
+  if (is_watched(entry->second)) {
+    watched_ = {watched_[watched_[0] == entry->second ? 1 : 0], nullptr};
     watchpoints_.aim({}, last_time_);
   }
   windows_.erase(entry);
@@ -62,14 +62,14 @@ void ProcessChecker::note_new_memory(CheckedWindow& window) {
 void ProcessChecker::enter(PlaceId place, bool is_sync) {
   if (first_thread_ == std::thread::id()) first_thread_ = std::this_thread::get_id();
   has_threads_ = has_threads_ || first_thread_ != std::this_thread::get_id();
-  const bool is_polling = is_sync || polled_.has_value();
+  const bool is_polling = std::exchange(follows_sync_, is_sync) || is_sync;
   if (polled_) acquire(*std::exchange(polled_, std::nullopt), kLevelOfLoads);
 
-  const std::vector<Hit> hits = watchpoints_.take_hits();
+  const std::vector<Hit> hits = watchpoints_.take_hits(is_polling);
   buffers.note(hits);
   if (std::any_of(hits.begin(), hits.end(), [](const Hit& hit) { return hit.is_repeated; })) {
     for (const auto& [context, window] : windows_) {
-      if (window == watched_) acquire({Medium::flag, context}, kLevelOfLoads);
+      if (is_watched(window)) acquire({Medium::flag, context}, kLevelOfLoads);
     }
   }
   const std::optional<std::uint64_t> round = comparing_round();
@@ -83,10 +83,15 @@ void ProcessChecker::enter(PlaceId place, bool is_sync) {
 }
 
 void ProcessChecker::leave(CheckedWindow* window) {
-  if (window != nullptr) watched_ = window;
+  if (window != nullptr && window != watched_[0]) watched_ = {window, watched_[0]};
   addresses_.clear();
   buffers.add_addresses_to_watch(addresses_);
-  if (watched_ != nullptr) watched_->own_accesses().add_addresses_to_watch(addresses_);
+  for (CheckedWindow* watched : watched_) {
+    if (watched == nullptr) break;
+    // Each is sure of one watchpoint.
+    addresses_.resize(std::min(addresses_.size(), Watchpoints::kCount - 1));
+    watched->own_accesses().add_addresses_to_watch(addresses_);
+  }
   watchpoints_.discard_hits();
   watchpoints_.aim(addresses_, last_time_);
   thread_left = last_leave_ = passing_moment();

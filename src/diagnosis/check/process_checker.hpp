@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -86,11 +87,14 @@ class ProcessChecker {
  private:
   Moment passing_moment() { return {tick(), phase_, next_event()}; }
   std::int64_t next_event() const { return first_event_ + std::ssize(events_); }
+  bool is_watched(const CheckedWindow* window) const {
+    return window == watched_[0] || window == watched_[1];
+  }
   void append(const OrderEvent& event);
 
   std::mutex mutex_;
   std::map<std::uint64_t, CheckedWindow*> windows_;
-  CheckedWindow* watched_ = nullptr;
+  std::array<CheckedWindow*, 2> watched_{};  // The window that was used last, and the one before.
   Watchpoints watchpoints_;
   std::vector<std::uintptr_t> addresses_;
   std::uint64_t round_ = 0;
@@ -102,6 +106,7 @@ class ProcessChecker {
   std::int64_t first_movable_ = 0;  // No record lies after this event or a later one.
   Time complete_since_ = 0;
   std::optional<Channel> polled_;
+  bool follows_sync_ = false;
 
   Moment last_leave_;
   std::thread::id first_thread_;

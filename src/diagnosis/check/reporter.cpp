@@ -124,7 +124,7 @@ void report_findings(std::span<const Finding> findings, const WindowIdentity& wi
     const std::string& other =
         finding.second.action.empty() ? finding.problem : finding.second.where;
     if (!state.pairs.emplace(std::minmax(finding.first.where, other)).second || !writes) continue;
-    report_line(line_of(finding, window));
+    report_line(valid_utf8(line_of(finding, window)));
     state.written.push_back(json_of(finding, window));
   }
   if (state.written.size() != before) write_json_file(state);

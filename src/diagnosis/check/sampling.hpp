@@ -29,6 +29,7 @@ class Budget {
     Time start_;
   };
 
+  void spend(Time time) { balance_ -= time; }
   bool allows(Time now);
 
  private:

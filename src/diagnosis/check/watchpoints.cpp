@@ -20,7 +20,9 @@
 namespace plumb::core::race {
 namespace {
 
-// A hit costs microseconds, so the kernel switches a watchpoint off after so many.
+// What a hit costs in a virtual machine. No clock of ours sees it, since it falls in the program.
+constexpr Time kCostOfHit = 25'000;
+// The kernel switches a watchpoint off after so many.
 constexpr int kHitsPerArming = 32;
 
 // Elsewhere a watchpoint fires before its instruction, and the kernel does not always step past.
@@ -148,12 +150,13 @@ void Watchpoints::aim(std::span<const std::uintptr_t> addresses, Time now) {
   }
 }
 
-std::vector<Hit> Watchpoints::take_hits() {
+std::vector<Hit> Watchpoints::take_hits(bool is_polling) {
   std::vector<Hit> hits;
   for (const auto& slot : slots_) {
     if (slot == nullptr || !slot->is_this_threads()) continue;
     const void* previous = nullptr;
     slot->drain([&](const void* instruction) {
+      if (!is_polling) budget_.spend(kCostOfHit);
       if (std::exchange(previous, instruction) == instruction) {
         if (!hits.empty() && hits.back().instruction == instruction) hits.back().is_repeated = true;
         return;
@@ -168,7 +171,8 @@ std::vector<Hit> Watchpoints::take_hits() {
 
 void Watchpoints::discard_hits() {
   for (const auto& slot : slots_) {
-    if (slot != nullptr && slot->is_this_threads()) slot->drain([](const void*) {});
+    if (slot == nullptr || !slot->is_this_threads()) continue;
+    slot->drain([this](const void*) { budget_.spend(kCostOfHit); });
   }
 }
 

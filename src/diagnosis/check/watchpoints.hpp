@@ -28,8 +28,9 @@ class Watchpoints {
 
   // Moves them to these addresses, the most wanted first, as far as the budget allows.
   void aim(std::span<const std::uintptr_t> addresses, Time now);
-  // This thread's hits since its last call of either.
-  std::vector<Hit> take_hits();
+  // This thread's hits since its last call of either. Those of a program that `is_polling` are not
+  // charged to the budget, since it would only have waited.
+  std::vector<Hit> take_hits(bool is_polling);
   void discard_hits();
 
  private:
