@@ -300,8 +300,8 @@ Status Window::await(Ticket ticket) {
   return completion_.wait(routes_.find(ticket.rank), ticket, lock);
 }
 
-// A flush of that rank, or of all.
-Status Window::finish(std::optional<int> rank, Depth depth) {
+// A flush of that rank, or of all. Inline, since passing the optional stalls the processor.
+[[gnu::always_inline]] inline Status Window::finish(std::optional<int> rank, Depth depth) {
   if (rank) PLUMB_TRY(targets_.check(*rank));
   PLUMB_TRY(epochs_.check_flush());
   depth == Depth::remote ? complete_stores() : complete_loads();

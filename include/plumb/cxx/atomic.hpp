@@ -77,8 +77,9 @@ class atomic_ref {
   friend class window;
 
   // The unsigned integer that T can be moved and compared as, if there is one.
-  static constexpr plumb_type bits =
-      alignof(T) == sizeof(T) ? detail::integer_of(PLUMB_UINT8, sizeof(T)) : detail::no_type;
+  static constexpr plumb_type bits = std::alignment_of_v<T> == sizeof(T)
+                                         ? detail::integer_of(PLUMB_UINT8, sizeof(T))
+                                         : detail::no_type;
 
   atomic_ref(plumb_window handle, int rank, std::int64_t offset)
       : window_(handle), rank_(rank), offset_(offset) {}

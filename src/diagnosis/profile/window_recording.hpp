@@ -6,6 +6,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "base/program_call.hpp"
 #include "diagnosis/profile/habits.hpp"
 #include "diagnosis/profile/profile.hpp"
 
@@ -38,16 +39,18 @@ class WindowRecording {
   // `is_neighbour`: the target is another rank that could map this one's memory.
   bool add(const MeasuredCall& measured, const ObservedOperation& call, bool is_neighbour);
   bool add(const MeasuredCall& measured, const Synchronization& call);
-  // Counts a flush that was not timed and did not wait, without the lock, if it follows a flush.
-  // Some programs make millions of those. Returns whether it did.
+  // Counts a flush that was not timed and did not wait, without the lock, if it follows a flush
+  // and comes from the site's first thread. Some programs make millions of those. Returns whether
+  // it did.
   bool try_add_idle_flush(PlaceId place, const char* name) {
     // Acquire: pairs with the release in add(), after which `first` stays as it is.
     Site* site = flush_sites_[place % flush_sites_.size()].load(std::memory_order_acquire);
     if (!follows_flush_.load(std::memory_order_relaxed) || site == nullptr ||
-        site->first.place != place || site->first.name != name) {
+        site->first.place != place || site->first.name != name || site->thread != &program_call) {
       return false;
     }
-    site->idle_flushes.fetch_add(1, std::memory_order_relaxed);
+    const std::uint64_t count = site->idle_flushes.load(std::memory_order_relaxed);
+    site->idle_flushes.store(count + 1, std::memory_order_relaxed);
     return true;
   }
   void add_traffic(ProcessId target, std::uint64_t bytes);
@@ -60,7 +63,8 @@ class WindowRecording {
   using Key = std::tuple<PlaceId, std::uintptr_t, std::optional<RouteTaken>>;
   struct Site {
     MeasuredCall first;
-    std::atomic<std::uint64_t> idle_flushes = 0;  // Not in the tally.
+    const ProgramCall* thread = &program_call;    // Names the thread that made the site.
+    std::atomic<std::uint64_t> idle_flushes = 0;  // That thread's. Not in the tally.
     SiteTally tally;
     std::uint64_t timed_calls = 0;
     std::uint64_t long_calls = 0;  // Of the timed ones.
