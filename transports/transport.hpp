@@ -185,6 +185,9 @@ class Transport {
   // is found within a few calls, and prevents sleep.
   virtual bool poll(Receiver& /*receiver*/) { return false; }
 
+  // With `cheap_writes`: whether poll() would find bytes. A hint. Thread-safe.
+  virtual bool has_arrivals() const { return false; }
+
   // Called before a thread sleeps; other threads may use the transport meanwhile. The sleep must
   // end when bytes arrive, a copy completes or a stream that refused bytes has room again.
   virtual Sleep prepare_to_sleep() { return {}; }

@@ -107,6 +107,7 @@ void Engine::install(TransportId id, std::unique_ptr<Transport> transport) {
   if (abilities.message || (abilities.copy && !abilities.copies_at_once)) {
     polled_.push_back(transport.get());
   }
+  if (abilities.cheap_writes) cheap_messenger_.store(transport.get(), std::memory_order_release);
   abilities_[index_of(id)] = abilities;
   transports_[index_of(id)] = std::move(transport);
 }

@@ -87,6 +87,12 @@ class Engine final : private Receiver {
 
   // Receives, serves and sends. Returns whether anything happened.
   bool poll();
+  // Needs no lock. A hint that poll() would find a record from this node.
+  bool has_arrivals() const {
+    // Acquire: pairs with the release in install().
+    const Transport* transport = cheap_messenger_.load(std::memory_order_acquire);
+    return transport != nullptr && transport->has_arrivals();
+  }
   // Polls until what has arrived so far is handled, even if more keeps coming.
   void take_in_arrivals();
 
@@ -153,6 +159,7 @@ class Engine final : private Receiver {
   std::array<std::unique_ptr<Transport>, kTransportCount> transports_;
   std::array<Abilities, kTransportCount + 1> abilities_;
   std::vector<Transport*> polled_;
+  std::atomic<const Transport*> cheap_messenger_ = nullptr;
   Directory directory_;
   // After the transports, since streams must end first.
   std::unordered_map<ProcessId, Peer> peers_;

@@ -57,6 +57,7 @@ struct Peer {
   int unanswered_notices = 0;  // That were sent to it.
 
   TransportId message_carrier() const { return messenger.value_or(TransportId::self); }
+  std::uint64_t bytes_submitted() const { return bytes_drained + outbox.backlog(); }
   bool is_connected() const { return stream != nullptr || has_spoken; }
   bool is_polling() const { return stream != nullptr && stream->peer_is_polling(); }
 

@@ -30,13 +30,15 @@ class Progress {
 
   // Polls on behalf of a thread of the program.
   bool poll(const EngineLock& lock);
-  // The same for a host's hook: does nothing if another thread is at it, or no window needs it.
-  bool poll_if_needed() { return has_clients() && poll_if_free(); }
+  // The same for a host's hook: does nothing if another thread is at it, or if no window needs it
+  // and no record has come, such as the offer of a mapped copy.
+  bool poll_if_needed() { return (has_clients() || engine_.has_arrivals()) && poll_if_free(); }
   // Also if no window needs it, since a failure notice may have come.
   bool poll_if_free();
 
   // From now on peers get answers, and outboxes drain, while the program computes.
   Status start_agent(const EngineLock& lock);
+  bool has_agent(const EngineLock& /*lock*/) const { return agent_.joinable(); }
   // Counts the windows that send or serve messages.
   void add_clients(int change) { clients_.fetch_add(change, std::memory_order_relaxed); }
   bool has_clients() const { return clients_.load(std::memory_order_relaxed) > 0; }

@@ -16,9 +16,10 @@ using CopyVector [[gnu::vector_size(32)]] = unsigned char;
 constexpr Alignment kVectorAlignment = Alignment::exactly<sizeof(CopyVector)>();
 constexpr std::size_t kStepBytes = 4 * sizeof(CopyVector);
 
-// Below this the C library uses vectors too. Above the other, its stores can bypass the cache.
+// Below this the C library uses vectors too. Above the other no cache holds both buffers, and its
+// stores gain by bypassing them.
 constexpr std::size_t kLeastLoopBytes = kKiB;
-constexpr std::size_t kMostLoopBytes = 4 * kMiB;
+constexpr std::size_t kMostLoopBytes = 16 * kMiB;
 
 // A load waits for a recent store whose address has the same low 12 bits. Going forward, that
 // happens all the time when the destination is just ahead of the source.
@@ -28,15 +29,15 @@ bool just_ahead(const void* to, const void* from) {
   return lead != 0 && lead < kStoresInFlightBytes;
 }
 
+// All the loads come before the stores, so that none waits for a store of its own step.
 template <std::size_t kBytes>
 [[gnu::always_inline]] inline void copy_vectors(std::byte* to, const std::byte* from,
                                                 std::size_t at) {
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < kBytes; i += sizeof(CopyVector)) {
-    CopyVector vector;
-    std::memcpy(&vector, from + at + i, sizeof vector);
-    std::memcpy(to + at + i, &vector, sizeof vector);
-  }
+  CopyVector vector;
+  std::memcpy(&vector, from + at, sizeof vector);
+  if constexpr (kBytes > sizeof vector)
+    copy_vectors<kBytes - sizeof vector>(to, from, at + sizeof vector);
+  std::memcpy(to + at, &vector, sizeof vector);
 }
 
 // The ends overlap the body, whose stores are aligned.

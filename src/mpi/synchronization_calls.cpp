@@ -1,5 +1,7 @@
 // MPI's synchronisation calls.
 
+#include <array>
+#include <memory_resource>
 #include <numeric>
 #include <vector>
 
@@ -28,14 +30,14 @@ MpiResult with_assertions(int bits, Step step) {
 }
 
 // The members of `group` by their ranks in the window.
-Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
-  if (group == MPI_GROUP_NULL) return std::vector<int>();  // As in Open MPI.
+Status find_window_ranks(MPI_Group group, MPI_Win handle, std::pmr::vector<int>& ranks) {
+  if (group == MPI_GROUP_NULL) return {};  // As in Open MPI.
   int size = 0;
   PLUMB_TRY(PLUMB_HOST(Group_size).checked(group, &size));
-  std::vector<int> members(static_cast<std::size_t>(size));
-  if (members.empty()) return members;
+  if (size == 0) return {};
+  ranks.resize(static_cast<std::size_t>(size));
+  std::pmr::vector<int> members(ranks.size(), ranks.get_allocator());
   std::iota(members.begin(), members.end(), 0);
-  std::vector<int> ranks(members.size());
   PLUMB_TRY(PLUMB_HOST(Group_translate_ranks)
                 .checked(group, size, members.data(), adapter.windows.record(handle)->group,
                          ranks.data()));
@@ -44,18 +46,21 @@ Result<std::vector<int>> window_ranks_of(MPI_Group group, MPI_Win handle) {
     return fail(Code::argument, "member {} of the group is not a process of the window",
                 outsider - ranks.begin());
   }
-  return ranks;
+  return {};
 }
 
 template <class Host>
 int open_epoch(Status (Window::*open)(std::span<const int>, core::Assertions), Host host,
                MPI_Group group, int assertions, MPI_Win win) {
   const auto body = [&](Window& window) -> MpiResult {
-    const Result<std::vector<int>> ranks = window_ranks_of(group, win);
-    if (!ranks.ok()) return {MPI_ERR_GROUP, ranks.status()};
+    std::array<int, 64> room;  // So that a stencil's neighbours need no allocation.
+    std::pmr::monotonic_buffer_resource memory(room.data(), sizeof room);
+    std::pmr::vector<int> ranks(&memory);
+    if (Status found = find_window_ranks(group, win, ranks); !found.ok())
+      return {MPI_ERR_GROUP, std::move(found)};
     if (group == MPI_GROUP_NULL) window.note(core::Violation::odd_argument);
     return with_assertions(assertions,
-                           [&](core::Assertions given) { return (window.*open)(*ranks, given); });
+                           [&](core::Assertions given) { return (window.*open)(ranks, given); });
   };
   return serve(win, body, host, group, assertions, win);
 }

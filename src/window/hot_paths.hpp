@@ -52,7 +52,7 @@ namespace plumb::core {
 
 [[gnu::always_inline]] inline bool Window::try_put(int rank, std::int64_t displacement,
                                                    const void* source, std::uint64_t bytes) {
-  if (source == nullptr) return false;
+  if (source == nullptr || bytes >= MappedRoute::kLongCopyBytes) return false;
   const Place place = locate(rank, displacement, bytes);
   if (place.memory == nullptr) return false;
   Counters* const counters = Counters::mine_if_made();
@@ -64,7 +64,7 @@ namespace plumb::core {
 
 [[gnu::always_inline]] inline bool Window::try_get(int rank, std::int64_t displacement,
                                                    void* result, std::uint64_t bytes) {
-  if (result == nullptr) return false;
+  if (result == nullptr || bytes >= MappedRoute::kLongCopyBytes) return false;
   const Place place = locate(rank, displacement, bytes);
   if (place.memory == nullptr) return false;
   Counters* const counters = Counters::mine_if_made();

@@ -39,7 +39,7 @@ Window::Window(WindowServices& services, const Team& team, const WindowRequest& 
       block_(std::move(resources.block)),
       targets_(std::move(resources.targets)),
       epochs_(leniency_),
-      mapped_route_(team_, *block_),
+      mapped_route_(team_, *block_, services.sessions),
       completion_(team_),
       local_(std::move(resources.local)),
       routes_(team_, *block_, targets_, services.sessions,
@@ -234,7 +234,7 @@ Status Window::issue_in_epoch(const Operation& operation, Ending ending, Ticket*
     PLUMB_TRY(carry_remotely(rank, access, must_complete, ticket));
     return false;
   }
-  PLUMB_TRY(mapped_route_.carry(rank, *memory, access));
+  PLUMB_TRY(mapped_route_.carry(rank, target, *memory, access));
   if (must_complete) complete_stores();
   if (access.signal) PLUMB_TRY(raise(rank, target, access.signal));
   return true;

@@ -164,6 +164,12 @@ class Consumer {
     return head_.slot(ring_).sequence.load(std::memory_order_acquire) == head_.sequence();
   }
 
+  // The same for any thread. Relaxed: a hint.
+  bool seems_ready() const {
+    const Position head(ring_.head.load(std::memory_order_relaxed));
+    return head.slot(ring_).sequence.load(std::memory_order_relaxed) == head.sequence();
+  }
+
   // Requires ready().
   Write front() const {
     const Slot& slot = head_.slot(ring_);

@@ -64,6 +64,7 @@ class ShmTransport final : public Transport {
   Result<std::unique_ptr<Stream>> connect(const Contact& peer) override;
 
   bool poll(Receiver& receiver) override { return consumer_.ready() && deliver(receiver); }
+  bool has_arrivals() const override { return consumer_.seems_ready(); }
   Sleep prepare_to_sleep() override;
   void woke() override;
 

@@ -82,7 +82,7 @@ CopiedRoute::CopiedRoute(const Team& team, int rank, Sessions& sessions, const T
       batches_([this](ConstBytes of) { return open_remote(of); }),
       window_(std::make_shared<CopyBatches::Destination>(key)),
       held_(sessions, session(), batches_, team.context()),
-      help_(team, rank, session(), target) {
+      help_(team, sessions, HelpedCopy::Means::cross_memory) {
   if (directory != nullptr) region_keys_.emplace(*directory, team, rank, batches_);
 }
 
@@ -182,7 +182,12 @@ Status CopiedRoute::copy(const CopyBatches::DestinationPtr& to, Access& access, 
   AccessCarrier carrier(*this, to, lock);
   Copier copier(carrier, target_.extent.address,
                 std::max(abilities_.copy_alignment, settings()->copy_alignment), at_once);
-  PLUMB_TRY(at_once && help_.suits(access) ? help_.run(access, copier, lock) : copier.run(access));
+  const auto copy_part = [&](const CopyPiece& part) {
+    return copier.run(access.direction(), part);
+  };
+  PLUMB_TRY(help_.suits(rank(), target_, access)
+                ? help_.run(rank(), target_, access, copy_part, lock)
+                : copier.run(access));
   if (access.has_request) push(lock);
   access.bounced |= copier.bounced();
   Counters::mine().count(counted_as(access.verb),

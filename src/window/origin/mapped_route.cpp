@@ -97,20 +97,47 @@ bool update_directly(const Access& access, Updater& updater) {
 
 }  // namespace
 
-MappedRoute::MappedRoute(const Team& team, const NodeBlock& block)
-    : team_(team), block_(block), pid_(::getpid()) {}
+MappedRoute::MappedRoute(const Team& team, const NodeBlock& block, Sessions& sessions)
+    : team_(team),
+      block_(block),
+      pid_(::getpid()),
+      help_(team, sessions, HelpedCopy::Means::mapping) {}
 
-Status MappedRoute::carry(int rank, const MappedMemory& memory, const Access& access) const {
+Status MappedRoute::carry(int rank, const Target& target, const MappedMemory& memory,
+                          const Access& access) {
   Counters::mine().count(counted_as(access.verb), team_.mapper_of(rank));
-  if (!access.is_atomic()) {
-    copy_directly(access, memory.base);
-  } else {
+  if (access.is_atomic()) {
     Updater updater(memory, pid_, access.element,
                     access.verb == Verb::compare_and_swap ? Op::no_op : access.op);
     if (!update_directly(access, updater)) return blame(updater.dead_owner(), rank);
+  } else if (access.bytes >= kLongCopyBytes && rank != team_.rank()) {
+    PLUMB_TRY(share_copy(rank, target, memory.base, access));
+  } else {
+    copy_directly(access, memory.base);
   }
   if (access.has_request) complete_loads();
   return {};
+}
+
+[[gnu::noinline]] Status MappedRoute::share_copy(int rank, const Target& target,
+                                                 std::byte* window_base, const Access& access) {
+  // Help is not worth waiting for another thread.
+  EngineLock lock = team_.engine().try_lock();
+  if (!lock.owns_lock() || !help_.suits(rank, target, access)) {
+    lock = {};
+    copy_directly(access, window_base);
+    return {};
+  }
+  const auto copy_part = [&](const CopyPiece& part) {
+    std::byte* const mapped =
+        displaced(window_base, static_cast<std::int64_t>(part.remote - target.extent.address));
+    lock.unlock();
+    copy_bytes(access.sends() ? mapped : part.local, access.sends() ? part.local : mapped,
+               part.bytes);
+    lock.lock();
+    return Status();
+  };
+  return help_.run(rank, target, access, copy_part, lock);
 }
 
 // The process may belong to another window over the same memory.

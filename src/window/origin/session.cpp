@@ -64,13 +64,12 @@ void Session::send_or_queue(const Access& access, std::uint64_t context) {
 
 template <class Send>
 [[gnu::always_inline]] inline std::uint64_t Session::submit_by(Send send, std::uint64_t context) {
-  const auto position = [this] { return peer_.bytes_drained + peer_.outbox.backlog(); };
-  const std::uint64_t before = position();
+  const std::uint64_t before = peer_.bytes_submitted();
   try {
     send();
   } catch (const std::bad_alloc&) {
     // Half an operation can be neither finished nor called back.
-    if (position() != before) {
+    if (peer_.bytes_submitted() != before) {
       cancel(context);
       peer_.outbox.clear();
       engine_.give_up_on(peer_, fail(Code::no_memory, "memory ran out in an operation on it"));

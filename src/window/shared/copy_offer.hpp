@@ -7,8 +7,8 @@
 #include "transports/transport.hpp"
 #include "wire/codec.hpp"
 
-// An origin offers half of a long cross-memory copy to a target that is polling anyway, so that two
-// processors work on it. Whichever of them is free first claims that half.
+// An origin offers part of a long copy to a target that is polling anyway, so that two processors
+// work on it. Whichever of them is free first claims that part.
 
 namespace plumb::core {
 

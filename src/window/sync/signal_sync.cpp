@@ -27,16 +27,19 @@ Result<SignalSync::Arrival> SignalSync::wait(std::span<const int> counters,
   if (counters.empty()) return fail(Code::count, "a wait for signals needs at least one");
   for (const int counter : counters) PLUMB_TRY(check_counter(counter));
   Arrival arrival;
-  const auto has_arrived = [&](std::uint32_t /*rings*/) {
-    // A look costs a small part of a poll of the engine, which comes between two of these calls.
-    for (int look = 0; mailbox_ != nullptr && look < kLooksPerPoll && !mailbox_->deliver();
-         ++look) {
-    }
+  const auto has_arrived = [&] {
     for (arrival.which = 0; arrival.which < counters.size(); ++arrival.which) {
       arrival.count = own_->count(counters[arrival.which]);
       if (arrival.count >= counts[arrival.which]) return true;
     }
     return false;
+  };
+  const auto has_news = [&](std::uint32_t /*rings*/) {
+    // A look costs a small part of a poll of the engine, which comes between two of these calls.
+    for (int look = 0; mailbox_ != nullptr && look < kLooksPerPoll; ++look) {
+      if (mailbox_->has_puts()) return true;
+    }
+    return has_arrived();
   };
   KnownGoal goal([&] {
     constexpr std::size_t kMostShown = 4;
@@ -47,15 +50,24 @@ Result<SignalSync::Arrival> SignalSync::wait(std::span<const int> counters,
     }
     return counters.size() > kMostShown ? text + ", or another" : text;
   });
-  PLUMB_TRY(team_.wait_for(FailureDetector::kAnyRank, &goal).until(own_->bell(), has_arrived));
+  Wait wait = team_.wait_for(FailureDetector::kAnyRank, &goal);
+  for (empty_mailbox(); !has_arrived(); empty_mailbox()) {
+    PLUMB_TRY(wait.until(own_->bell(), has_news));
+  }
   return arrival;
+}
+
+void SignalSync::empty_mailbox() {
+  if (mailbox_ == nullptr || !mailbox_->has_puts()) return;
+  const EngineLock lock = team_.engine().lock();
+  mailbox_->deliver();
 }
 
 Result<std::int64_t> SignalSync::count(int counter) {
   PLUMB_TRY(check_counter(counter));
   team_.progress().poll_if_needed();
   PLUMB_TRY(poller_.poll());
-  if (mailbox_ != nullptr) mailbox_->deliver();
+  empty_mailbox();
   return own_->count(counter);
 }
 

@@ -34,6 +34,7 @@ class SignalSync {
 
  private:
   Status check_counter(std::int64_t counter) const;
+  void empty_mailbox();
 
   const Team& team_;
   SignalCounters* own_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mutex>
+#include <algorithm>
 
 #include "kernels/copy.hpp"
 #include "window/shared/node_block.hpp"
@@ -9,7 +9,6 @@
 namespace plumb::core {
 
 // The target's end of its mailbox: writes the puts to the window and raises their signals.
-// Thread-safe, under a lock of its own that may be taken under the engine's.
 class MailboxReader {
  public:
   MailboxReader(const NodeBlock& block, Control& own, std::byte* base, std::uint64_t bytes)
@@ -19,21 +18,17 @@ class MailboxReader {
         base_(base),
         bytes_(bytes) {}
 
-  // Returns whether there was a put.
-  bool deliver() {
-    bool found = false;
-    for (SignalLane& lane : mailbox_) {
-      if (!lane.has_puts()) continue;
-      deliver(lane);
-      found = true;
-    }
-    return found;
+  // Needs no lock.
+  bool has_puts() const { return std::ranges::any_of(mailbox_, &SignalLane::has_puts); }
+
+  // Under the engine's lock, like every other write for a peer: see LocalTarget.
+  void deliver() {
+    for (SignalLane& lane : mailbox_) deliver(lane);
   }
 
  private:
   // The origin has checked its put, so one that is wrong was overwritten, and is dropped.
   void deliver(SignalLane& lane) {
-    const std::lock_guard lock(mutex_);
     lane.take_each([this](const SignalLane::Put& put, const std::byte* data) {
       if (put.bytes > SignalLane::kMostBytes || !is_valid(put.signal, signals_) ||
           !Region{0, bytes_}.holds(put.offset, put.bytes)) {
@@ -49,7 +44,6 @@ class MailboxReader {
   int signals_;
   std::byte* base_;
   std::uint64_t bytes_;
-  std::mutex mutex_;
 };
 
 }  // namespace plumb::core
