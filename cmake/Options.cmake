@@ -55,6 +55,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-plt;-fno-semantic-interpos
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wa,-mbranches-within-32B-boundaries>"
                       "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-mbranches-within-32B-boundaries>")
+  # g++ would clear a call's few hundred bytes of arguments by `rep stos`, which takes 10 ns to start.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mstringop-strategy=libcall>")
 endif()
 
 # Threads hold destructors that live in the library, so dlclose() must not unmap it.

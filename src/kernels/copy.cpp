@@ -32,12 +32,13 @@ void copy_rows(void* to, std::int64_t to_stride, const void* from, std::int64_t 
     copy_bytes(to, from, block);
     return;
   }
-  const auto copy = block == 8    ? copy_each_row<8>
-                    : block == 4  ? copy_each_row<4>
-                    : block == 16 ? copy_each_row<16>
-                    : block == 2  ? copy_each_row<2>
-                    : block == 1  ? copy_each_row<1>
-                                  : copy_each_row<0>;
+  const auto copy = block > kMostInlineBytes ? copy_long_rows
+                    : block == 8             ? copy_each_row<8>
+                    : block == 4             ? copy_each_row<4>
+                    : block == 16            ? copy_each_row<16>
+                    : block == 2             ? copy_each_row<2>
+                    : block == 1             ? copy_each_row<1>
+                                             : copy_each_row<0>;
   copy(to, to_stride, from, from_stride, block, count);
 }
 

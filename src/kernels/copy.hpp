@@ -16,6 +16,8 @@ inline constexpr std::size_t kMostInlineBytes = 16;
 
 // More than kMostInlineBytes.
 void copy_long(void* to, const void* from, std::size_t bytes);
+void copy_long_rows(void* to, std::int64_t to_stride, const void* from, std::int64_t from_stride,
+                    std::size_t block, std::size_t count);
 
 // Between one and two cells. A single cell is stored once: a program that polls it may already have
 // reset it by the time of a second store.

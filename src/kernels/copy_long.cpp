@@ -16,9 +16,9 @@ using CopyVector [[gnu::vector_size(32)]] = unsigned char;
 constexpr Alignment kVectorAlignment = Alignment::exactly<sizeof(CopyVector)>();
 constexpr std::size_t kStepBytes = 4 * sizeof(CopyVector);
 
-// Below this the C library uses vectors too. Above the other no cache holds both buffers, and its
-// stores gain by bypassing them.
+// Below this, neither aligned stores nor the direction gain what they cost to set up.
 constexpr std::size_t kLeastLoopBytes = kKiB;
+// Above this no cache holds both buffers, and the C library's stores gain by bypassing them.
 constexpr std::size_t kMostLoopBytes = 16 * kMiB;
 
 // A load waits for a recent store whose address has the same low 12 bits. Going forward, that
@@ -38,6 +38,26 @@ template <std::size_t kBytes>
   if constexpr (kBytes > sizeof vector)
     copy_vectors<kBytes - sizeof vector>(to, from, at + sizeof vector);
   std::memcpy(to + at, &vector, sizeof vector);
+}
+
+// At least one vector.
+[[gnu::always_inline]] inline void copy_few_vectors(std::byte* to, const std::byte* from,
+                                                    std::size_t bytes) {
+  constexpr std::size_t kOne = sizeof(CopyVector);
+  std::size_t done = 0;
+  for (; bytes - done > 2 * kOne; done += 2 * kOne) copy_vectors<2 * kOne>(to, from, done);
+  if (bytes - done > kOne) copy_vectors<kOne>(to, from, done);
+  copy_vectors<kOne>(to, from, bytes - kOne);
+}
+
+[[PLUMB_FOR_AVX2]] void copy_short_rows(void* to, std::int64_t to_stride, const void* from,
+                                        std::int64_t from_stride, std::size_t block,
+                                        std::size_t count) {
+  for (; count != 0; --count) {
+    copy_few_vectors(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), block);
+    to = displaced(to, to_stride);
+    from = displaced(from, from_stride);
+  }
 }
 
 // The ends overlap the body, whose stores are aligned.
@@ -72,6 +92,21 @@ void copy_long(void* to, const void* from, std::size_t bytes) {
   }
 #endif
   std::memmove(to, from, bytes);
+}
+
+void copy_long_rows(void* to, std::int64_t to_stride, const void* from, std::int64_t from_stride,
+                    std::size_t block, std::size_t count) {
+#if defined(__x86_64__)
+  if (block >= sizeof(CopyVector) && block < kLeastLoopBytes &&
+      best_instruction_set() >= InstructionSet::avx2) {
+    return copy_short_rows(to, to_stride, from, from_stride, block, count);
+  }
+#endif
+  for (; count != 0; --count) {
+    copy_long(to, from, block);
+    to = displaced(to, to_stride);
+    from = displaced(from, from_stride);
+  }
 }
 
 }  // namespace plumb::core

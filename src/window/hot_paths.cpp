@@ -31,12 +31,20 @@ bool Window::try_accumulate_many(int rank, std::int64_t displacement, const void
       __builtin_mul_overflow(count, info.size, &bytes)) {
     return false;
   }
-  return try_update(rank, displacement, bytes, info.alignment,
-                    address_of(source) | address_of(result), [&](std::byte* memory) {
-                      if (result != nullptr) copy_elements(result, memory, bytes, element);
-                      if (op != Op::no_op)
-                        reduce_kernel(element, op)(memory, 0, source, 0, count, 1);
-                    });
+  const Place place = locate(rank, displacement, bytes);
+  const std::uintptr_t address = address_of(place.memory);
+  Counters* const counters = Counters::mine_if_made();
+  if (place.memory == nullptr || counters == nullptr ||
+      !info.alignment.divides(address | address_of(source) | address_of(result))) {
+    return false;
+  }
+  // Origins that contend take the general path, where they follow each other from stripe to stripe.
+  const StripeHold hold(*place.stripes, address, bytes, mapped_route_.pid());
+  if (!hold) return false;
+  counters->count(Counted::atomic, place.target->mapper);
+  if (result != nullptr) copy_elements(result, place.memory, bytes, element);
+  if (op != Op::no_op) reduce_kernel(element, op)(place.memory, 0, source, 0, count, 1);
+  return true;
 }
 
 bool Window::try_send(const PlainOperation& operation) {

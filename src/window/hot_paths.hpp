@@ -88,8 +88,8 @@ namespace plumb::core {
   return true;
 }
 
-// Runs `update(memory)` under the stripe, if the place and the `buffers`, or-ed together, are all
-// aligned. An update that spans granules can fail half way, which only the general path can report.
+// Runs `update(memory)` on one element under its stripe, if the place and the `buffers`, or-ed
+// together, are all aligned.
 template <class Update>
 [[gnu::always_inline]] inline bool Window::try_update(int rank, std::int64_t displacement,
                                                       std::uint64_t bytes, Alignment alignment,

@@ -7,6 +7,8 @@ namespace {
 
 // Waking a target's agent costs about as much as this many system calls.
 constexpr std::uint8_t kCopiesBeforeBurst = 2;
+// Up to here, two copies through a polling target's ring take less than the kernel's one.
+constexpr std::uint64_t kMostRingBytes = 48 * kKiB;
 // A copy transport pays for each block, so many short ones travel better packed.
 constexpr std::uint64_t kFewBlocks = 4;
 constexpr std::uint64_t kShortBlockBytes = 2 * kKiB;
@@ -155,7 +157,7 @@ bool CopiedRoute::prefers_copy(const Access& access) {
   if (is_short_record(access)) return !polls && (access.has_request || !joins_burst());
   // A bounce copies twice, as a message does, but on one processor.
   if (polls &&
-      (access.bytes <= kShortRecordBytes ||
+      (access.bytes <= (abilities_.copies_at_once ? kMostRingBytes : kShortRecordBytes) ||
        suffers_4k_aliasing(access.direction(), access.as_one_block(target_.extent.address)))) {
     return false;
   }

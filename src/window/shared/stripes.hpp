@@ -47,12 +47,12 @@ class Stripes {
  public:
   static constexpr Alignment kGranule = Alignment::exactly<16 * kKiB>();
 
-  Stripe& at(std::uint64_t position) {
-    return stripes_[position / kGranule.bytes() % stripes_.size()];
-  }
+  static constexpr std::size_t kCount = 8;
+
+  Stripe& at(std::uint64_t position) { return stripes_[position / kGranule.bytes() % kCount]; }
 
  private:
-  std::array<Stripe, 8> stripes_;
+  std::array<Stripe, kCount> stripes_;
 };
 
 // The stripes of some memory, by the addresses that it has in this process.
@@ -67,6 +67,37 @@ struct StripeView {
   bool in_one_granule(std::uintptr_t address, std::uint64_t bytes) const {
     return bytes <= Stripes::kGranule.bytes() - offset_in_granule(address);
   }
+};
+
+// Holds all the stripes of some bytes, or none. It never waits, so their order does not matter.
+class StripeHold {
+ public:
+  // Bytes that would need a stripe twice are not held.
+  StripeHold(const StripeView& view, std::uintptr_t address, std::uint64_t bytes, std::int32_t pid)
+      : view_(view), address_(address) {
+    const std::uint64_t granules =
+        (view.offset_in_granule(address) + bytes - 1) / Stripes::kGranule.bytes() + 1;
+    if (granules > Stripes::kCount) return;
+    while (held_ < granules && stripe(held_).try_lock(pid)) ++held_;
+    if (held_ < granules) release();
+  }
+  StripeHold(const StripeHold&) = delete;
+  StripeHold& operator=(const StripeHold&) = delete;
+  ~StripeHold() { release(); }
+
+  explicit operator bool() const { return held_ != 0; }
+
+ private:
+  Stripe& stripe(std::uint64_t granule) const {
+    return view_.at(address_ + granule * Stripes::kGranule.bytes());
+  }
+  void release() {
+    while (held_ != 0) stripe(--held_).unlock();
+  }
+
+  const StripeView& view_;
+  std::uintptr_t address_;
+  std::uint64_t held_ = 0;
 };
 
 // A view, and the addresses for which it is right.
