@@ -22,11 +22,12 @@
 
 namespace plumb::core::shm {
 
-inline constexpr std::size_t kSlotCount = 1024;
-inline constexpr std::size_t kInlineBytes = 48;
+inline constexpr std::size_t kSlotCount = 512;
+inline constexpr std::size_t kInlineBytes = 112;
 inline constexpr std::size_t kDataBytes = 256 * kKiB;
 inline constexpr std::size_t kMaxWriteBytes = 33 * kKiB;
-inline constexpr std::size_t kCellBytes = 64;  // The unit of the data area.
+// The unit of the data area, and a slot: two lines, since a processor fetches them in pairs.
+inline constexpr std::size_t kCellBytes = 128;
 
 struct alignas(kCellBytes) Slot {
   std::atomic<std::uint32_t> sequence;
