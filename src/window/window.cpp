@@ -300,35 +300,38 @@ Status Window::await(Ticket ticket) {
   return completion_.wait(routes_.find(ticket.rank), ticket, lock);
 }
 
-// A flush of that rank, or of all. Inline, since passing the optional stalls the processor.
-[[gnu::always_inline]] inline Status Window::finish(std::optional<int> rank, Depth depth) {
-  if (rank) PLUMB_TRY(targets_.check(*rank));
-  PLUMB_TRY(epochs_.check_flush());
-  depth == Depth::remote ? complete_stores() : complete_loads();
-  if (completion_.has_work()) {
-    EngineLock lock = team_.engine().lock();
-    PLUMB_TRY(passive_.prepare_flush(rank, lock));
-    PLUMB_TRY(rank ? completion_.finish(routes_.find(*rank), depth, lock)
-                   : completion_.finish_all(depth, lock));
+// Any of the four flushes; those of all ranks ignore `rank`.
+template <Synchronization::Call kCall>
+Status Window::flush_as(int rank) {
+  constexpr bool kOfAll = kCall == Call::flush_all || kCall == Call::flush_local_all;
+  constexpr bool kIsLocal = kCall == Call::flush_local || kCall == Call::flush_local_all;
+  constexpr Depth kDepth = kIsLocal ? Depth::local : Depth::remote;
+  kIsLocal ? complete_loads() : complete_stores();
+  if (observer_ != nullptr && !completion_.has_work() && epochs_.is_passive() &&
+      (kOfAll || targets_.has(rank)) && Poller::may_skip() &&
+      observer_->has_counted_idle_flush(kCall)) {
+    return {};
   }
-  return poller_.poll();
+  return synchronize({kCall, rank}, [&](auto&) -> Status {
+    if (!kOfAll) PLUMB_TRY(targets_.check(rank));
+    PLUMB_TRY(epochs_.check_flush());
+    if (completion_.has_work()) {
+      EngineLock lock = team_.engine().lock();
+      PLUMB_TRY(passive_.prepare_flush(kOfAll ? std::nullopt : std::optional(rank), lock));
+      PLUMB_TRY(kOfAll ? completion_.finish_all(kDepth, lock)
+                       : completion_.finish(routes_.find(rank), kDepth, lock));
+    }
+    return poller_.poll();
+  });
 }
 
-Status Window::flush(int rank) {
-  return synchronize({Call::flush, rank}, [&](auto&) { return finish(rank, Depth::remote); });
-}
+Status Window::flush(int rank) { return flush_as<Call::flush>(rank); }
 
-Status Window::flush_all() {
-  return synchronize({Call::flush_all}, [&](auto&) { return finish({}, Depth::remote); });
-}
+Status Window::flush_all() { return flush_as<Call::flush_all>(); }
 
-Status Window::flush_local(int rank) {
-  return synchronize({Call::flush_local, rank}, [&](auto&) { return finish(rank, Depth::local); });
-}
+Status Window::flush_local(int rank) { return flush_as<Call::flush_local>(rank); }
 
-Status Window::flush_local_all() {
-  return synchronize({Call::flush_local_all}, [&](auto&) { return finish({}, Depth::local); });
-}
+Status Window::flush_local_all() { return flush_as<Call::flush_local_all>(); }
 
 Status Window::sync() {
   return synchronize({Call::sync}, [&](auto&) {

@@ -158,7 +158,8 @@ class Window {
   Status await(Ticket ticket);
   Synchronization request_call(Call call, Ticket ticket) const;
   Status carry_remotely(int rank, Access& access, bool must_complete, Ticket* ticket);
-  Status finish(std::optional<int> rank, Depth depth);
+  template <Call kCall>
+  Status flush_as(int rank = Synchronization::kNoRank);
   Status take_deferred_lock();
   Status settle_for_close();
   template <class Body>

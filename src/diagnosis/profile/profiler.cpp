@@ -122,16 +122,6 @@ class Profiler final : public Observer {
 
   void saw(const Synchronization& call, const Status& outcome) override {
     if (!outcome.ok()) return;
-    if (call_start.is_timed || program_call.waited_ns != call_start.waited_ns ||
-        !window_.recording.try_add_idle_flush(call_start.place, program_call.name)) {
-      record(call);
-    }
-  }
-
-  using Observer::saw;
-
- private:
-  [[gnu::noinline]] void record(const Synchronization& call) {
     MeasuredCall measured = measure();
     measured.has_met_lock_holder |= call.call == Synchronization::Call::try_lock && !call.is_done;
     if (window_.recording.add(measured, call) && may_pause_timing()) {
@@ -143,6 +133,16 @@ class Profiler final : public Observer {
     if (traces_) trace(measured, call.rank, 0);
   }
 
+  bool has_counted_idle_flush(Synchronization::Call call) override {
+    const PlaceId place = current_place();
+    return window_.recording.try_add_idle_flush(place, program_call.name, [&] {
+      return schedule_.is_due(TimingSchedule::site_of(place, call));
+    });
+  }
+
+  using Observer::saw;
+
+ private:
   static void begin(PlaceId place, bool is_timed) {
     call_start.place = place;
     call_start.is_timed = is_timed;

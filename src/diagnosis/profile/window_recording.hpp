@@ -39,14 +39,14 @@ class WindowRecording {
   // `is_neighbour`: the target is another rank that could map this one's memory.
   bool add(const MeasuredCall& measured, const ObservedOperation& call, bool is_neighbour);
   bool add(const MeasuredCall& measured, const Synchronization& call);
-  // Counts a flush that was not timed and did not wait, without the lock, if it follows a flush
-  // and comes from the site's first thread. Some programs make millions of those. Returns whether
-  // it did.
-  bool try_add_idle_flush(PlaceId place, const char* name) {
+  // Counts a flush that will not wait, without the lock, if it follows a flush and comes from the
+  // site's first thread, unless `is_timed()`. Returns whether it did.
+  bool try_add_idle_flush(PlaceId place, const char* name, auto is_timed) {
     // Acquire: pairs with the release in add(), after which `first` stays as it is.
     Site* site = flush_sites_[place % flush_sites_.size()].load(std::memory_order_acquire);
     if (!follows_flush_.load(std::memory_order_relaxed) || site == nullptr ||
-        site->first.place != place || site->first.name != name || site->thread != &program_call) {
+        site->first.place != place || site->first.name != name || site->thread != &program_call ||
+        is_timed()) {
       return false;
     }
     const std::uint64_t count = site->idle_flushes.load(std::memory_order_relaxed);

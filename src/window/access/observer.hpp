@@ -104,6 +104,9 @@ class Observer {
   // As the call ends.
   virtual void saw(const ObservedOperation& /*call*/, const Status& /*outcome*/) {}
   virtual void saw(const Synchronization& /*call*/, const Status& /*outcome*/) {}
+  // Asked first about a flush that has nothing to wait for, since some programs make millions. True
+  // if this has told the observer enough, and begins() and saw() are not to follow.
+  virtual bool has_counted_idle_flush(Synchronization::Call /*call*/) { return false; }
   // During a call that is carried out although MPI forbids it.
   virtual void saw(Violation /*violation*/) {}
   // The program has been given the address of another rank's memory.
