@@ -21,6 +21,7 @@ enum class Event : std::uint8_t {
   messages,     // Records sent.
   message_bytes,
   tolerated,  // Calls that MPI forbids and the adapter carried out.
+  helped,     // Parts of other ranks' long copies that this one has made.
   // The line has the rest only if the process has asked for a move of its own memory.
   moved,  // Windows and regions.
   moved_bytes,
@@ -34,7 +35,7 @@ enum class Event : std::uint8_t {
   unmoved_no_protection,
   unmoved_no_resources,
 };
-inline constexpr std::size_t kEventKinds = 17;
+inline constexpr std::size_t kEventKinds = 18;
 
 // One thread's counts. Only that thread writes them, so counting needs no locked instruction.
 class alignas(kLineBytes) Counters {

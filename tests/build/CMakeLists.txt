@@ -15,6 +15,7 @@ if(CMAKE_COMPILE_WARNING_AS_ERROR)
 endif()
 if(PLUMB_SANITIZE)
   string(APPEND everywhere " -fsanitize=${PLUMB_SANITIZE} -fno-sanitize-recover=all")
+  set(unoptimised "--unoptimised=${PROJECT_SOURCE_DIR}/src/tools")
 endif()
 set(product "$<$<CONFIG:Release>:-O3>")
 if("$CACHE{CMAKE_INTERPROCEDURAL_OPTIMIZATION}" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -26,7 +27,7 @@ endif()
 plumb_build_test(compile_commands
   "${PLUMB_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_compile_commands.py"
   "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}" "--everywhere=${everywhere}"
-  "--product=${product}" ${complete})
+  "--product=${product}" ${unoptimised} ${complete})
 
 add_executable(canary canary.c)
 target_link_libraries(canary PRIVATE Threads::Threads)

@@ -27,6 +27,7 @@ def main():
     parser.add_argument("build", type=Path)
     parser.add_argument("--everywhere", default="", help="flags of every C and C++ file")
     parser.add_argument("--product", default="", help="flags of every file that is installed")
+    parser.add_argument("--unoptimised", type=Path, help="a folder that needs no --product flags")
     parser.add_argument("--complete", action="store_true", help="every source must be compiled")
     options = parser.parse_args()
 
@@ -34,6 +35,8 @@ def main():
                if path.suffix in (".c", ".cpp", ".h", ".hpp")}
     faults = [f"{path} turns a check off" for path in product
               if SILENCING_IN_SOURCE.search(path.read_text())]
+    optimised = {path for path in product
+                 if not (options.unoptimised and path.is_relative_to(options.unoptimised))}
     compiled = set()
     for entry in json.loads((options.build / "compile_commands.json").read_text()):
         path = Path(entry["file"])
@@ -47,7 +50,7 @@ def main():
         wanted = options.everywhere.split()
         # A unit test may compile a copy of its own.
         output = Path(entry["directory"], flags[flags.index("-o") + 1])
-        if product.intersection(sources) and not output.is_relative_to(options.build / "tests"):
+        if optimised.intersection(sources) and not output.is_relative_to(options.build / "tests"):
             wanted += options.product.split()
         faults += [f"{path} lacks {flag}" for flag in wanted if flag not in in_force]
         faults += [f"{path} has {flag}" for flag in flags if SILENCING.fullmatch(flag)]

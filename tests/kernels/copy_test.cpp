@@ -77,6 +77,21 @@ TEST(CopyRows, EveryBlockSizeWithOddAndNegativeStrides) {
   }
 }
 
+TEST(CopyRows, EveryTailOfABlockOfVectors) {
+  constexpr std::int64_t kStride = 1103;
+  PatternBuffer source(4 * kStride, 1);
+  PatternBuffer actual(4 * kStride, 2);
+  PatternBuffer expected(4 * kStride, 2);
+  for (std::size_t block = 17; block <= 1100; ++block) {
+    copy_rows(actual.at(2 * kStride + 3), -kStride, source.at(block % 7), kStride, block, 3);
+    for (std::int64_t row = 0; row < 3; ++row) {
+      std::memcpy(expected.at((2 - row) * kStride + 3), source.at(block % 7 + row * kStride),
+                  block);
+    }
+    ASSERT_TRUE(actual.same_as(expected)) << block;
+  }
+}
+
 TEST(CopyShaped, PacksAndUnpacksInPiecesAndFromAddressZero) {
   PatternBuffer source(256, 1);
   PatternBuffer actual(256, 2);

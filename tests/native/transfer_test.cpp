@@ -83,7 +83,7 @@ TEST_P(Transfer, MoreThanAnyStagingBufferHolds) {
   expect_pieces_travel(GetParam(), {{1, 3, kBytes}}, kBytes + 64);
 }
 
-// The other ranks wait, and so poll: on a node the target may copy half of each transfer.
+// The other ranks wait, and so poll: on a node the target may copy part of each transfer.
 TEST_P(Transfer, LongOnesToATargetThatWaits) {
   constexpr int kRounds = 12;
   constexpr std::int64_t kMost = (2 << 20) + 4099;

@@ -46,6 +46,25 @@ TEST_F(StripeDirectoryTest, AllOtherMemorySharesOneTable) {
 }
 
 // One thread adds through a window over all three segments, and one through each segment's own.
+TEST(StripeHold, HasAllTheStripesOfItsBytesOrNone) {
+  constexpr std::uint64_t kGranule = Stripes::kGranule.bytes();
+  Stripes table{};
+  const StripeView view{&table, 1};
+  const auto can_hold = [&](std::uint64_t position, std::uint64_t bytes) {
+    return static_cast<bool>(StripeHold(view, position - view.shift, bytes, 7));
+  };
+  {
+    const StripeHold third_and_fourth(view, 3 * kGranule - 2, 2, 7);
+    ASSERT_TRUE(third_and_fourth);
+    EXPECT_FALSE(can_hold(kGranule, kGranule + 1));
+    EXPECT_FALSE(can_hold(4 * kGranule - 1, 1));
+    EXPECT_TRUE(can_hold(kGranule, kGranule));
+    EXPECT_TRUE(can_hold(4 * kGranule, 6 * kGranule));
+  }
+  EXPECT_TRUE(can_hold(kGranule, Stripes::kCount * kGranule));
+  EXPECT_FALSE(can_hold(kGranule + 1, Stripes::kCount * kGranule));
+}
+
 TEST_F(StripeDirectoryTest, UpdatesThroughOverlappingWindowsExcludeEachOther) {
   constexpr int kRounds = 300;
   const std::vector<std::int64_t> ones(3 * kSegmentBytes / 8, 1);

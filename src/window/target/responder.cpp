@@ -426,7 +426,9 @@ Status Responder::help(Request& request) {
                         runs[0].block};
   const Direction from_here = offer->direction == Direction::put ? Direction::get : Direction::put;
   const auto route = engine_.transport(*copier).open_remote(request.from.contact(*copier), {});
-  answer(request, 0, route.ok() && (*route)->start(from_here, {&piece, 1}).ok() ? 1 : 0);
+  const bool copied = route.ok() && (*route)->start(from_here, {&piece, 1}).ok();
+  if (copied) Counters::mine().count(Event::helped);
+  answer(request, 0, copied ? 1 : 0);
   return {};
 }
 

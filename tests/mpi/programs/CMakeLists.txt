@@ -74,3 +74,14 @@ foreach(call IN ITEMS recv sendrecv ssend probe iprobe wait waitall waitany wait
                  COMMAND $<TARGET_FILE:blocked_mpich> ${call} COUNTS puts=3000 shm>0
                  ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endforeach()
+
+# A mapped copy is shared with a target in plumb's wait, and in the host's where that has a hook.
+if(PLUMB_PROCESSORS GREATER 1)
+  foreach(host IN ITEMS openmpi mpich)
+    add_executable(long_copies_${host} long_copies.c)
+    target_link_libraries(long_copies_${host} PRIVATE plumb_host_${host})
+  endforeach()
+  set(shared COUNTS shm=80 cma=0 helped>0)
+  program_job(shared_copy openmpi default COMMAND $<TARGET_FILE:long_copies_openmpi> ${shared})
+  program_job(shared_copy mpich default COMMAND $<TARGET_FILE:long_copies_mpich> fence ${shared})
+endif()
