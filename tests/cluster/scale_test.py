@@ -53,7 +53,7 @@ class RealJobs(unittest.TestCase):
             with self.subTest(ranks=ranks):
                 self.assertEqual(job.highest["fence", "rounds"], log2(ranks))
                 self.assertEqual(job.highest["window", "rounds"], 3 * log2(ranks))
-                # For each neighbour: a put, an answer, and a request for that if the put left early.
+                # For each neighbour: a put, an answer, and a request for it if the put left early.
                 self.assertLessEqual(job.highest["halo", "messages"], log2(ranks) + 6)
                 connections = sum(job.highest[phase, "connections"]
                                   for phase in ("start", "window", "fence", "halo"))

@@ -38,8 +38,8 @@ plumb_native_test(NAME native.copy_alignment.64 RANKS 3 ${copies} ${PLUMB_SET_cm
 # A target shares a copy only if it has a processor of its own.
 if(PLUMB_PROCESSORS GREATER 1)
   foreach(flavor IN ITEMS Allocated CreatedOnMalloc DynamicOnHeap)
-    plumb_native_test(NAME native.shared_copy.${flavor} RANKS 2 FILTER "Transfer.LongOnes*/${flavor}"
-                      COUNTS helped>0)
+    plumb_native_test(NAME native.shared_copy.${flavor} RANKS 2 FILTER "Transfer.*InARow/${flavor}"
+                      OPTIONS --bind-to hwthread COUNTS helped>0)
   endforeach()
 endif()
 
