@@ -35,14 +35,6 @@ plumb_native_test(NAME native.copy_alignment.8 RANKS 2 ${copies} ${PLUMB_SET_def
 plumb_native_test(NAME native.copy_alignment.64 RANKS 3 ${copies} ${PLUMB_SET_cma}
                   ENVIRONMENT PLUMB_COPY_ALIGNMENT=64 LABELS quick)
 
-# A target shares a copy only if it has a processor of its own.
-if(PLUMB_PROCESSORS GREATER 1)
-  foreach(flavor IN ITEMS Allocated CreatedOnMalloc DynamicOnHeap)
-    plumb_native_test(NAME native.shared_copy.${flavor} RANKS 2 FILTER "Transfer.*InARow/${flavor}"
-                      OPTIONS --bind-to hwthread COUNTS helped>0)
-  endforeach()
-endif()
-
 foreach(set IN ITEMS default cma)
   plumb_native_test(NAME native.threads.${set} RANKS 2 FILTER "*Threads*" ${PLUMB_SET_${set}}
                     LABELS threads)

@@ -102,26 +102,6 @@ TEST_P(Transfer, LongOnesToATargetThatWaits) {
   }
 }
 
-// Without a pause, and at a distance between the buffers that the kernel copies fast. The jobs that
-// count on a target's help run this.
-TEST_P(Transfer, LongOnesInARow) {
-  constexpr int kRounds = 64;
-  constexpr std::int64_t kBytes = 1 << 20;
-  constexpr std::int64_t kOffset = 1001;
-  const Locked window(GetParam(), kOffset + kBytes);
-  const Data source = pattern(kBytes + 64 * kRounds, 0);
-  Data back(kBytes);
-  barrier();
-  for (int round = 0; me == 0 && round < kRounds; ++round) {
-    MUST(plumb_put(window, right, window.at(right, kOffset), &source[64 * round], kBytes));
-    MUST(plumb_flush(window, right));
-    MUST(plumb_get(window, right, window.at(right, kOffset), back.data(), kBytes));
-    MUST(plumb_flush(window, right));
-    EXPECT_EQ(std::memcmp(back.data(), &source[64 * round], kBytes), 0) << round;
-  }
-  barrier();
-}
-
 TEST_P(Transfer, EveryRankToEveryRank) {
   const Locked window(GetParam(), ranks * sizeof(int));
   std::vector<int> values(ranks);

@@ -75,13 +75,21 @@ foreach(call IN ITEMS recv sendrecv ssend probe iprobe wait waitall waitany wait
                  ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endforeach()
 
-# A mapped copy is shared with a target in plumb's wait, and in the host's where that has a hook.
-if(PLUMB_PROCESSORS GREATER 1)
+# A target with a processor of its own shares a long copy: in plumb's waits, and in the host's if
+# that has a hook or the window needs messages.
+cmake_host_system_information(RESULT processors QUERY NUMBER_OF_LOGICAL_CORES)
+if(processors GREATER 1)
   foreach(host IN ITEMS openmpi mpich)
     add_executable(long_copies_${host} long_copies.c)
     target_link_libraries(long_copies_${host} PRIVATE plumb_host_${host})
+    set(program $<TARGET_FILE:long_copies_${host}>)
+    program_job(shared_copy.allocated ${host} default COMMAND ${program} allocated fence
+                COUNTS shm=160 helped>0)
+    program_job(shared_copy.dynamic ${host} default COMMAND ${program} dynamic barrier
+                COUNTS shm=160 helped>0)
+    program_job(shared_copy.created ${host} default COMMAND ${program} created barrier
+                COUNTS cma=160 helped>0)
   endforeach()
-  set(shared COUNTS shm=80 cma=0 helped>0)
-  program_job(shared_copy openmpi default COMMAND $<TARGET_FILE:long_copies_openmpi> ${shared})
-  program_job(shared_copy mpich default COMMAND $<TARGET_FILE:long_copies_mpich> fence ${shared})
+  program_job(shared_copy.in_hook openmpi default
+              COMMAND $<TARGET_FILE:long_copies_openmpi> allocated barrier COUNTS shm=160 helped>0)
 endif()
