@@ -55,6 +55,8 @@ Status HelpedCopy::await_help(int rank, const Answer& answer, EngineLock& lock) 
 // In rounds, since the target serves nobody else while it copies.
 Status HelpedCopy::run(int rank, const Target& target, const Access& access,
                        const CopyOwnPart& copy, EngineLock& lock) {
+  // So that the cut leaves something to offer.
+  static_assert(least_bytes(Means::cross_memory) / kShares * kLeastShare >= kCut.bytes());
   const Direction direction = access.direction();
   Peer& peer = team_.peer(rank);
   const std::uint64_t longest_round = (means_ == Means::mapping ? 4 : 2) * kMaxBulkBytes;
