@@ -25,6 +25,7 @@ class PlayedOrigin final : private Stream, private RecordSink {
   };
 
   PlayedOrigin() {
+    engine_.install(TransportId::tcp, std::make_unique<SilentTransport>());
     responder_.add(plain_.served);
     responder_.add(dynamic_.served);
     if (!dynamic_.served.regions.attach(region(), kWindowBytes).ok()) std::abort();
@@ -55,6 +56,13 @@ class PlayedOrigin final : private Stream, private RecordSink {
   ByteString region_memory = ByteString(kWindowBytes);
 
  private:
+  // A record can make the target ask its transport whether a lock's holder still runs.
+  struct SilentTransport final : Transport {
+    Abilities abilities() const override { return {}; }
+    Result<ByteString> address(Scope /*scope*/) override { return ByteString(); }
+    Status probe(const Contact& /*peer*/) override { return {}; }
+  };
+
   Result<std::size_t> write(std::span<const ConstBytes> pieces) override {
     if (!answers_.feed(pieces.front(), *this)) return fail(Code::protocol, "a bad answer");
     return pieces.front().size();
