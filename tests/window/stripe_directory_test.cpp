@@ -45,7 +45,6 @@ TEST_F(StripeDirectoryTest, AllOtherMemorySharesOneTable) {
   EXPECT_EQ(*directory_.process_stripes(), process_);
 }
 
-// One thread adds through a window over all three segments, and one through each segment's own.
 TEST(StripeHold, HasAllTheStripesOfItsBytesOrNone) {
   constexpr std::uint64_t kGranule = Stripes::kGranule.bytes();
   Stripes table{};
@@ -65,6 +64,7 @@ TEST(StripeHold, HasAllTheStripesOfItsBytesOrNone) {
   EXPECT_FALSE(can_hold(kGranule + 1, Stripes::kCount * kGranule));
 }
 
+// One thread adds through a window over all three segments, and one through each segment's own.
 TEST_F(StripeDirectoryTest, UpdatesThroughOverlappingWindowsExcludeEachOther) {
   constexpr int kRounds = 300;
   const std::vector<std::int64_t> ones(3 * kSegmentBytes / 8, 1);
